@@ -1,0 +1,1 @@
+"""SDO, the Self-Defining Operator."""

@@ -1,0 +1,1 @@
+"""One budgeted tool loop, and the roles that run on it."""

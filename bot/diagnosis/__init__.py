@@ -1,0 +1,1 @@
+"""From what the cluster shows to symptoms, evidence and model-free candidates."""

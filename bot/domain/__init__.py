@@ -1,0 +1,1 @@
+"""Types, ports and the choice of the next step. No I/O."""

@@ -1,0 +1,1 @@
+"""Reads, renders, compares and edits manifests."""

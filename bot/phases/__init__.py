@@ -1,0 +1,1 @@
+"""The loop: observe an application, decide the next step, take it."""

@@ -1,0 +1,1 @@
+"""Pure Markdown for people: pull requests, issues and verdicts."""

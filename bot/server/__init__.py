@@ -1,0 +1,1 @@
+"""What keeps `sdo serve` running: webhooks, the watch and the keyed queue."""
