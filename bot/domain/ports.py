@@ -1,0 +1,131 @@
+"""What SDO needs from the outside. Implementations are safe to share between threads.
+
+They raise only TemporaryError and PermanentError.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from bot.domain.applications import AppKey, Application
+from bot.domain.conversation import Reply, Request
+from bot.domain.forge import Comment, Commit, Remote, StatusState, Thread, ThreadRef
+from bot.domain.values import Json
+
+
+class Applications(Protocol):
+    """Argo CD."""
+
+    def all(self) -> list[Application]: ...
+
+    def get(self, key: AppKey) -> Application | None: ...
+
+    def watch(self) -> Iterator[Application]:
+        """Every application, then each one again as it changes. May end at any time."""
+
+
+class Environment(Protocol):
+    """A read-only view of where an application runs: production, or a recording of it."""
+
+    def objects(self, group: str, kind: str, namespace: str) -> list[Json]:
+        """Each with its `apiVersion` and `kind`. Secrets are refused."""
+
+    def logs(self, namespace: str, pod: str, container: str, *, previous: bool) -> str:
+        """The end of a container's log; empty if there is none."""
+
+    def version(self) -> str:
+        """Of Kubernetes, as `1.34.2`."""
+
+    def api_versions(self) -> list[str]:
+        """Every served `group/version`, and `v1`."""
+
+    def openapi(self, api_version: str) -> Json | None:
+        """The OpenAPI 3 document of one of `api_versions`."""
+
+
+class Forge(Protocol):
+    """Repositories are `owner/name`. No write is ever retried here: it may have succeeded."""
+
+    def remote(self, repository: str) -> Remote: ...
+
+    def thread(self, ref: ThreadRef) -> Thread: ...
+
+    def find_pull(self, repository: str, branch: str) -> Thread | None:
+        """The newest pull request from this branch of the repository itself, in any state."""
+
+    def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Thread: ...
+
+    def find_issue(self, repository: str, marker: str, since: datetime) -> Thread | None:
+        """The issue in any state, no older than `since`, that SDO opened with `marker` in its body."""
+
+    def open_issue(self, repository: str, *, title: str, body: str) -> Thread: ...
+
+    def edit(self, ref: ThreadRef, *, title: str, body: str) -> None: ...
+
+    def close(self, ref: ThreadRef) -> None: ...
+
+    def comments(self, ref: ThreadRef) -> list[Comment]:
+        """Comments, submitted reviews that say something, and their remarks on lines; oldest first."""
+
+    def add_comment(self, ref: ThreadRef, body: str) -> None: ...
+
+    def edit_comment(self, ref: ThreadRef, comment_id: int, body: str) -> None: ...
+
+    def set_status(self, repository: str, commit: str, state: StatusState, description: str) -> None:
+        """Under the context `sdo/judge`."""
+
+    def can_write(self, repository: str, login: str) -> bool: ...
+
+
+class Repository(Protocol):
+    """A local mirror of one Git repository. Revisions are commit ids or full ref names."""
+
+    def fetch(self) -> None:
+        """Bring branches, tags and `refs/sdo/*` up to date."""
+
+    def default_branch(self) -> str: ...
+
+    def resolve(self, revision: str) -> str | None: ...
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool: ...
+
+    def log(
+        self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int
+    ) -> list[Commit]:
+        """First parents, newest first, leaving out `since` and what it descends from."""
+
+    def files(self, commit: str, folder: str = "") -> list[str]: ...
+
+    def changed_files(self, before: str, after: str) -> list[str]: ...
+
+    def diff(self, before: str, after: str) -> str: ...
+
+    def read(self, commit: str, path: str) -> bytes | None: ...
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Write the commit's files, byte for byte, with no `.git`."""
+
+    def commit(self, parent: str | None, files: Mapping[str, str | None], message: str, at: datetime) -> str:
+        """None deletes a file. The same arguments always give the same commit."""
+
+    def merge(self, ours: str, theirs: str) -> str | None:
+        """A commit that descends from both, the same each time; None on a conflict."""
+
+    def push(self, commit: str, ref: str) -> None:
+        """Fast-forward only."""
+
+
+class Repositories(Protocol):
+    def __getitem__(self, repository: str) -> Repository: ...
+
+
+class Templater(Protocol):
+    """Runs helm and kustomize with none of SDO's credentials."""
+
+    def run(self, program: str, arguments: Sequence[str], folder: Path) -> bytes:
+        """Its standard output. Raises RenderError with what it printed if it fails."""
+
+
+class Model(Protocol):
+    def reply(self, request: Request) -> Reply: ...
