@@ -1,0 +1,1 @@
+"""A small shop. Each service is a module: `python3 -m shop.frontend`."""
