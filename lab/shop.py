@@ -1,0 +1,71 @@
+"""The sample shop of apps/shop: its images, its deployment, and a customer's view of it."""
+
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from lab import gitops, images
+from lab.cluster import Lab
+from lab.edits import Edit
+from lab.processes import LabError, wait_until
+
+FOLDER = Path(__file__).parent / "apps" / "shop"
+
+# How the source of each image tag differs from src/.
+RELEASES: dict[str, tuple[Edit, ...]] = {
+    "1.0.0": (),
+    "1.1.0": (
+        Edit(
+            "src/shop/checkout.py",
+            "SHIPPING_CENTS = ",
+            'CURRENCY = os.environ["CURRENCY"]\nSHIPPING_CENTS = ',
+        ),
+        Edit("src/shop/checkout.py", '"skus": skus, ', '"skus": skus, "currency": CURRENCY, '),
+    ),
+}
+
+
+def push_images() -> None:
+    for tag, edits in RELEASES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            root = Path(folder)
+            shutil.copytree(FOLDER / "src", root / "src", ignore=shutil.ignore_patterns("__pycache__"))
+            for edit in edits:
+                edit.apply(root)
+            images.push_python_image(f"shop:{tag}", root / "src")
+
+
+def deploy(lab: Lab, remote_url: str, name: str) -> gitops.WorkingCopy:
+    """Fill an empty repository with the shop, and run it as the application and namespace of that name."""
+    copy = gitops.WorkingCopy(lab, remote_url)
+    copy.seed(FOLDER)
+    copy.write("policies/applications.yaml", f"format: 1\nrepair: [{name}]\n")
+    revision = copy.commit_and_push("Open the shop")
+    gitops.create_application(lab, name, remote_url, "manifests", name)
+    gitops.wait_healthy(lab, name, revision)
+    # A Service reaches a pod a moment after the pod is ready.
+    wait_until(lambda: order(lab, name), f"{name} to take an order", timeout=30)
+    return copy
+
+
+def order(lab: Lab, name: str) -> dict[str, Any]:
+    """Buy a teapot, which takes every service, and return the order. Raises LabError if that fails."""
+    address = lab.kubectl("get", "service/frontend", f"--namespace={name}", "-o=jsonpath={.spec.clusterIP}")
+    basket = {"customer": uuid.uuid4().hex, "sku": "teapot"}
+    with lab.network(), httpx2.Client(base_url=f"http://{address}", timeout=10, trust_env=False) as frontend:
+        _post(frontend, "/cart", basket)
+        return _post(frontend, "/checkout", basket)
+
+
+def _post(frontend: httpx2.Client, path: str, body: dict[str, str]) -> dict[str, Any]:
+    try:
+        response = frontend.post(path, json=body)
+    except httpx2.TransportError as error:
+        raise LabError(f"the frontend is unreachable: {error}") from error
+    if not response.is_success:
+        raise LabError(f"POST {path} gave {response.status_code}: {response.text}")
+    return dict(response.json())
