@@ -1,0 +1,44 @@
+"""Gives the ConfigMaps and Secrets that Kustomize generates an identity that outlasts a change of their data.
+
+Kustomize appends a hash of the data to their names and to every reference to them. Compared naively, one
+changed setting looks like a removed resource, an added one, and a change to each workload that uses it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from bot.domain.resources import Rendering, ResourceId
+
+_HASHED_NAME = re.compile(r"(.+)-[2456789bcdfghkmt]{10}")
+
+
+def stable_ids(rendering: Rendering) -> dict[ResourceId, ResourceId]:
+    """The id without its hash of each generated resource, unless another resource has a claim to that id."""
+    stems = {
+        resource: resource._replace(name=match[1])
+        for resource in rendering
+        if resource[:2] in (("", "ConfigMap"), ("", "Secret"))
+        and (match := _HASHED_NAME.fullmatch(resource.name))
+    }
+    claims = Counter(stems.values())
+    return {resource: stem for resource, stem in stems.items() if claims[stem] == 1 and stem not in rendering}
+
+
+def without_hashes(rendering: Rendering) -> Rendering:
+    """References read `NAME-hash`, and so still differ from one that Kustomize failed to rewrite."""
+    if not (ids := stable_ids(rendering)):
+        return rendering
+    names = {resource.name: f"{stem.name}-hash" for resource, stem in ids.items()}
+    return {
+        ids.get(resource, resource): _renamed(manifest, names) for resource, manifest in rendering.items()
+    }
+
+
+def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names) for item in value]
+    return names.get(value, value)
