@@ -1,0 +1,1 @@
+"""The ways in which Argo CD turns one source into manifests."""

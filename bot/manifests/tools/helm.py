@@ -1,0 +1,114 @@
+"""A Helm chart, from a Git folder or from a chart repository."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.domain.errors import RenderError
+from bot.domain.ports import Templater
+from bot.domain.values import Json
+from bot.manifests.tools import helm_values, volatile
+from bot.manifests.tools.archives import EXACT_VERSION, ChartRepositories
+from bot.manifests.tools.chart import Chart
+from bot.manifests.tools.documents import manifests_in
+from bot.manifests.tools.memo import Memo
+from bot.manifests.tools.target import Target
+from bot.manifests.yaml import load_all
+
+_OUTPUT = "the output of helm"
+_TEMPLATE = re.compile(r"(?:template: |\(|error on )([^\s:()]+/templates/[^\s:()]+)(?::(\d+))?")
+
+
+class Helm:
+    def __init__(
+        self, templater: Templater, memo: Memo, kube_version: str, api_versions: Sequence[str]
+    ) -> None:
+        self._templater, self._memo = templater, memo
+        self._repositories = ChartRepositories(templater, memo)
+        self._kube_version, self._api_versions = kube_version, api_versions
+
+    def render(self, target: Target) -> list[Json]:
+        chart = self._chart(target)
+        inputs = {f"input-{index}": item for index, item in enumerate(helm_values.inputs(target, chart))}
+        files = {f"chart/{path}": content for path, content in chart.files.items()}
+        files |= {path: item.content for path, item in inputs.items()}
+        arguments = [
+            "template",
+            *self._flags(target, chart),
+            *(item.option + path for path, item in inputs.items()),
+            *helm_values.parameters(target),
+            *("--", target.options.get("releaseName") or target.app.key.name, "./chart"),
+        ]
+        key = [repr((arguments, list(files))).encode(), *files.values()]
+        try:
+            manifests: list[Json] = json.loads(self._memo.get(key, lambda: self._stable(arguments, files)))
+        except RenderError as error:
+            raise _located(str(error), chart, inputs) from error
+        return manifests
+
+    def _chart(self, target: Target) -> Chart:
+        source = target.source
+        if not source.chart:
+            return Chart.from_folder(target.checkout, target.folder, self._repositories)
+        # Argo CD writes an OCI registry without its scheme.
+        url = source.repo_url if "://" in source.repo_url else f"oci://{source.repo_url}"
+        version = source.target_revision
+        if not EXACT_VERSION.fullmatch(version):
+            version = target.revision or version
+        return Chart.from_archive(self._repositories.archive(url, source.chart, version), source.chart)
+
+    def _flags(self, target: Target, chart: Chart) -> list[str]:
+        options = target.options
+        settings = {
+            "namespace": options.get("namespace") or target.app.namespace,
+            "kube-version": options.get("kubeVersion") or self._kube_version,
+            "api-versions": ",".join(options.get("apiVersions") or self._api_versions),
+            "include-crds": not options.get("skipCrds"),
+            "skip-tests": options.get("skipTests"),
+            "skip-schema-validation": options.get("skipSchemaValidation")
+            or helm_values.schema_reaches_out(chart),
+        }
+        return [f"--{flag}={value}" for flag, value in settings.items() if value]
+
+    def _stable(self, arguments: Sequence[str], files: Mapping[str, bytes]) -> bytes:
+        manifests = self._template(arguments, files)
+        if volatile.may_vary([*files.values(), *map(str.encode, arguments)]):
+            redated = {
+                path: volatile.at_another_date(text) for path, text in files.items() if "/templates/" in path
+            }
+            again = self._template(arguments, {**files, **redated})
+            if len(again) != len(manifests):
+                raise RenderError("the chart gives a different number of resources each time")
+            manifests = volatile.masked(manifests, again)
+        return json.dumps(manifests).encode()
+
+    def _template(self, arguments: Sequence[str], files: Mapping[str, bytes]) -> list[Json]:
+        with TemporaryDirectory(prefix="sdo-helm-") as scratch:
+            folder = Path(scratch).resolve()
+            (folder / "chart").mkdir()
+            try:
+                for path, content in files.items():
+                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / path).write_bytes(content)
+                output = self._templater.run("helm", arguments, folder)
+            except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+                raise RenderError("the chart holds a file and a folder of the same name") from error
+            except RenderError as error:
+                raise RenderError(error.cause.replace(f"{folder}/", "")) from error
+        return list(manifests_in(load_all(output, _OUTPUT), _OUTPUT))
+
+
+def _located(message: str, chart: Chart, inputs: Mapping[str, helm_values.Input]) -> RenderError:
+    cause = re.sub(r"\s*Use --debug flag.*", "", message.split("Error: ", 1)[-1])
+    yaml_line = int(match[1]) if (match := re.search(r"yaml: line (\d+)", cause)) else None
+    if (match := re.match(r"failed to parse (input-\d+): ", cause)) and match[1] in inputs:
+        return RenderError(cause[match.end() :], inputs[match[1]].origin, yaml_line)
+    if match := re.match(r"cannot load (\S+): ", cause):
+        return RenderError(cause[match.end() :], chart.origin_of(match[1]), yaml_line)
+    if templates := _TEMPLATE.findall(cause):
+        # The last is the innermost include. A YAML error counts the lines of the output, not of the template.
+        template, line = templates[-1]
+        return RenderError(cause, chart.origin_of_template(template), int(line) if line else None)
+    return RenderError(cause)

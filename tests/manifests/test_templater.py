@@ -1,0 +1,28 @@
+import pytest
+
+from bot.adapters.templater import Programs
+from bot.domain.errors import PermanentError, RenderError
+
+
+def test_a_program_sees_no_credentials(tmp_path, monkeypatch):
+    monkeypatch.setenv("SDO_FORGE_TOKEN", "hunter2")
+    environment = Programs(tmp_path).run("env", [], tmp_path).decode()
+    assert "hunter2" not in environment
+    assert f"HOME={tmp_path}\n" in environment
+
+
+def test_a_failure_carries_what_the_program_printed(tmp_path):
+    with pytest.raises(RenderError, match=r"^no good$"):
+        Programs(tmp_path).run("sh", ["-c", "echo no good >&2; exit 1"], tmp_path)
+
+
+def test_a_program_that_hangs_is_ended(tmp_path):
+    with pytest.raises(RenderError, match="did not finish"):
+        Programs(tmp_path, timeout_seconds=0.01).run("sleep", ["600"], tmp_path)
+
+
+def test_a_missing_program_is_not_blamed_on_the_sources(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(PermanentError, match=r"helm is needed .* install it") as caught:
+        Programs(tmp_path).run("helm", ["version"], tmp_path)
+    assert not isinstance(caught.value, RenderError)
