@@ -81,6 +81,8 @@ def create_application(lab: Lab, name: str, repo_url: str, path: str, namespace:
                 "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
                 "syncPolicy": {
                     "automated": {"prune": True, "selfHeal": True},
+                    # Argo CD's default of five would keep a fix waiting for minutes behind a failing sync.
+                    "retry": {"limit": 2},
                     "syncOptions": ["CreateNamespace=true"],
                 },
             },
