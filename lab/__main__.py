@@ -40,7 +40,8 @@ def down() -> None:
     Lab().down()
 
 
-@app.command(name="exec", help_flags=[])
+# Every word belongs to the command, `--help` and `--` too.
+@app.command(name="exec", help_flags=[], end_of_options_delimiter="")
 def run_inside(*command: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> int:
     """Run a command inside the lab, as the cluster's administrator."""
     return Lab().run(*command)
