@@ -1,0 +1,29 @@
+import os
+from collections.abc import Iterator
+
+import pytest
+
+from lab.cluster import Lab
+from lab.tools import why_unavailable
+
+
+@pytest.fixture(scope="session")
+def lab() -> Iterator[Lab]:
+    """A cluster of this test run's own, which ends with the process even if that is killed."""
+    if reason := why_unavailable():
+        if os.environ.get("SDO_REQUIRE_LAB") == "1":
+            pytest.fail(reason)
+        pytest.skip(reason)
+    lab = Lab(f"test-{os.getpid()}")
+    try:
+        lab.up()
+        yield lab
+    finally:
+        lab.down()
+
+
+@pytest.fixture
+def inside(lab: Lab) -> Iterator[None]:
+    """Run the test on the lab's network, with the threads and processes that it starts."""
+    with lab.network():
+        yield
