@@ -39,9 +39,7 @@ def git(
     env: Mapping[str, str] | None = None,
     check: bool = True,
 ) -> subprocess.CompletedProcess[bytes]:
-    inherited = {
-        k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    }
+    inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
     try:
         done = subprocess.run(
@@ -83,18 +81,14 @@ class GitRepository:
         return self._default_branch
 
     def resolve(self, revision: str) -> str | None:
-        done = self._git(
-            "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}", check=False
-        )
+        done = self._git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}", check=False)
         return _text(done.stdout).strip() or None
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         done = self._git("merge-base", "--is-ancestor", "--end-of-options", ancestor, descendant, check=False)
         return done.returncode == 0
 
-    def log(
-        self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int
-    ) -> list[Commit]:
+    def log(self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int) -> list[Commit]:
         options = [
             "--first-parent",
             "--no-show-signature",
@@ -114,9 +108,6 @@ class GitRepository:
 
     def changed_files(self, before: str, after: str) -> list[str]:
         return self._entries("diff-tree", "-r", "-z", "--name-only", before, after)
-
-    def diff(self, before: str, after: str) -> str:
-        return _text(self._git("diff-tree", "-p", "-M", before, after).stdout)
 
     def read(self, commit: str, path: str) -> bytes | None:
         done = self._git("cat-file", "blob", f"{commit}:{path}", check=False)

@@ -72,6 +72,7 @@ class Application(Value):
     namespace: str = Field(description="Where resources go that name no namespace.")
     project: str = "default"
     local: bool = Field(True, description="Whether it runs on the cluster that SDO reads.")
+    auto_sync: bool = False
     health: str = "Unknown"
     health_since: datetime | None = None
     sync: str = "Unknown"
@@ -80,3 +81,8 @@ class Application(Value):
     conditions: tuple[Condition, ...] = ()
     history: tuple[Deployed, ...] = Field((), description="Successful syncs, oldest first.")
     resources: tuple[ResourceId, ...] = ()
+
+    @property
+    def attempted(self) -> Revisions:
+        """Out of sync, Argo CD has only compared its newest revision; its last sync says what it tried."""
+        return self.operation.revisions if self.operation and self.sync == "OutOfSync" else self.revisions

@@ -90,16 +90,12 @@ class Repository(Protocol):
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool: ...
 
-    def log(
-        self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int
-    ) -> list[Commit]:
+    def log(self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int) -> list[Commit]:
         """First parents, newest first, leaving out `since` and what it descends from."""
 
     def files(self, commit: str, folder: str = "") -> list[str]: ...
 
     def changed_files(self, before: str, after: str) -> list[str]: ...
-
-    def diff(self, before: str, after: str) -> str: ...
 
     def read(self, commit: str, path: str) -> bytes | None: ...
 

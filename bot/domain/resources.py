@@ -1,5 +1,6 @@
 """Kubernetes objects, their identities, and changes to their fields."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -46,3 +47,9 @@ class FieldChange(Value):
     @property
     def field(self) -> str:
         return "".join(key if key.startswith("[") else f".{key}" for key in self.path).removeprefix(".")
+
+    @property
+    def short_field(self) -> str:
+        """Without the way down to a pod's container: `env[PORT]`, `resources.limits.memory`."""
+        field = re.sub(r"^spec\.(jobTemplate\.spec\.)?template\.spec\.(containers\[[^]]*]\.)?", "", self.field)
+        return re.sub(r"(?<=])\.value$", "", field)

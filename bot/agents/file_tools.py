@@ -1,0 +1,121 @@
+"""Tools that read and edit the scratch checkout. The model only ever sees, and matches against, redacted text."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from bot.agents.tools import ToolError
+from bot.diagnosis.case import Case
+from bot.diagnosis.redaction import MARK
+from bot.manifests.workspace import FileError, Workspace, text_at
+from bot.reports.templating import clip
+
+PAGE_LINES = 300
+LISTED_FILES = 200
+MATCHES = 60
+FILES_OF_A_COMMIT = 30
+
+
+class FileTools:
+    def __init__(self, case: Case, workspace: Workspace) -> None:
+        self._case, self._workspace = case, workspace
+
+    def list_files(self, glob: str = "*") -> str:
+        """The repository's files. In `glob`, `*` also matches `/`; a folder's name lists all below it."""
+        paths = self._matching(glob)
+        more = [f"[{len(paths) - LISTED_FILES} more]"] if len(paths) > LISTED_FILES else []
+        return "\n".join(paths[:LISTED_FILES] + more) or "No file matches."
+
+    def read_file(self, path: str, first_line: int = 1) -> str:
+        """A file of the repository, with your edits, 300 lines at a time."""
+        return page(self.visible(path), first_line)
+
+    def search(self, text: str, glob: str = "*") -> str:
+        """Lines of the repository that contain `text` (literal, ignoring case), as `path:line: content`."""
+        matches = list(self._lines_with(text.lower(), glob))
+        more = [f"[{len(matches) - MATCHES} more; narrow the search]"] if len(matches) > MATCHES else []
+        return "\n".join(matches[:MATCHES] + more) or "No line matches."
+
+    def show_commit(self, sha: str) -> str:
+        """A commit's message and its diff."""
+        for checkout in self._case.sources.checkouts:
+            repository = checkout.repository
+            if sha.isalnum() and (full := repository.resolve(sha)):
+                commit, parent = repository.log(full, limit=1)[0], repository.resolve(f"{full}^")
+                heading = f"{commit.sha[:10]} by {commit.author}: {commit.subject}\n{commit.body}".strip()
+                if parent is None:
+                    return f"{heading}\nThis is the first commit: it adds every file."
+                paths, diffs = repository.changed_files(parent, full), []
+                for path in paths[:FILES_OF_A_COMMIT]:
+                    with suppress(FileError):
+                        sides = [text_at(repository, side, path) for side in (parent, full)]
+                        diffs.append(self._case.file_diff(checkout.prefix + path, *sides))
+                return "\n".join([heading, *diffs, *(f"Also changed: {path}" for path in paths[FILES_OF_A_COMMIT:])])
+        raise ToolError(f"There is no commit {sha}.")
+
+    def edit_file(self, path: str, old: str, new: str) -> str:
+        """Replace the one occurrence of `old` by `new`. With `old` empty, create the file, holding `new`.
+        With both empty, delete it."""
+        if MARK in old or MARK in new:
+            raise ToolError("Redacted text can be neither matched nor written. Edit around it.")
+        current = self._workspace.read(path)
+        if not old:
+            if current is not None and new:
+                raise ToolError(f"{path} exists. Give the text to replace as `old`.")
+            if not new:
+                self.visible(path)
+            self._workspace.write(path, new or None)
+            return f"{'Created' if new else 'Deleted'} {path}."
+        seen = self.visible(path)
+        assert current is not None
+        if (times := seen.count(old)) != 1:
+            raise ToolError(_mismatch(seen, old, times))
+        # Files are shown with plain line ends, and keep their own.
+        newline = "\n" if old in current and ("\n" in old or "\r\n" not in current) else "\r\n"
+        old, new = old.replace("\n", newline), new.replace("\n", newline)
+        if current.count(old) != 1:
+            raise ToolError("`old` is ambiguous here. Take in more of its line, or keep to a single line.")
+        self._workspace.write(path, current.replace(old, new))
+        line = current.count("\n", 0, current.index(old)) + 1
+        return f"Edited {path} at line {line}."
+
+    def visible(self, path: str) -> str:
+        text = self._workspace.read(path)
+        if text is None:
+            similar = get_close_matches(path, self._workspace.paths(), cutoff=0.5)
+            raise ToolError(f"There is no file {path}." + (f" Similar: {', '.join(similar)}." if similar else ""))
+        return self._hidden(text)
+
+    def _hidden(self, text: str) -> str:
+        return self._case.redactor.text(text.replace("\r\n", "\n"))
+
+    def _matching(self, glob: str) -> list[str]:
+        pattern = glob.removeprefix("./").replace("**/", "*").rstrip("/").removeprefix(".") or "*"
+        patterns = (glob, pattern, f"{pattern}/*")
+        return [path for path in self._workspace.paths() if any(fnmatchcase(path, each) for each in patterns)]
+
+    def _lines_with(self, text: str, glob: str) -> Iterator[str]:
+        for path in self._matching(glob):
+            with suppress(FileError):
+                content = self._workspace.read(path) or ""
+                if text in content.lower():
+                    for number, line in enumerate(self._hidden(content).split("\n"), 1):
+                        if text in line.lower():
+                            yield f"{path}:{number}: {clip(line.strip(), 200)}"
+
+
+def page(text: str, first_line: int) -> str:
+    lines = text.removesuffix("\n").split("\n")
+    start = max(first_line, 1) - 1
+    end = start + PAGE_LINES
+    more = [f"[{len(lines)} lines in all; go on with first_line={end + 1}]"] if end < len(lines) else []
+    return "\n".join(lines[start:end] + more)
+
+
+def _mismatch(text: str, old: str, times: int) -> str:
+    if times:
+        return f"`old` occurs {times} times. Take in a neighbouring line to make it unique."
+    first = next((line for line in old.split("\n") if line.strip()), old)
+    similar = get_close_matches(first, text.split("\n"), n=2)
+    return "`old` is not in the file; white space counts." + "".join(f"\nA similar line: {line!r}" for line in similar)

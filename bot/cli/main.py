@@ -1,0 +1,64 @@
+"""The `sdo` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from bot.domain.errors import SdoError
+
+app = App(
+    name="sdo",
+    help="Repairs unhealthy Argo CD applications through judged pull requests, and remembers.",
+    default_parameter=Parameter(negative=()),
+)
+AsJson = Annotated[bool, Parameter(name="--json", help="Print one JSON object on standard output.")]
+
+
+@app.command
+def demo(*, as_json: AsJson = False) -> None:
+    """Play one incident from recorded evidence. Needs no key, cluster or account."""
+    from bot.cli.demo import play
+
+    play(as_json=as_json)
+
+
+@app.command
+def repair(application: str, /, *, dry_run: bool = False, as_json: AsJson = False) -> None:
+    """Repair one application, up to its judged pull request.
+
+    Parameters
+    ----------
+    application
+        An Argo CD Application, as NAME or NAMESPACE/NAME.
+    dry_run
+        Print the pull request instead, and write nothing.
+    """
+    from bot.cli.repair import run
+
+    run(application, dry_run=dry_run, as_json=as_json)
+
+
+@app.command
+def serve(*, host: str = "127.0.0.1", port: int = 8080) -> None:
+    """Watch Argo CD and repair the applications that policies/ opts in.
+
+    Parameters
+    ----------
+    host
+        Where to listen for webhooks.
+    port
+        Their port.
+    """
+    from bot.cli.serve import run
+
+    run(host, port)
+
+
+def main() -> None:
+    try:
+        app()
+    except SdoError as error:
+        sys.exit(f"sdo: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,58 @@
+"""Builds the adapters that the settings name."""
+
+from pathlib import Path
+
+from bot.adapters.argocd import ArgoCd
+from bot.adapters.claude import Claude
+from bot.adapters.git import Mirrors
+from bot.adapters.kubernetes import Cluster
+from bot.adapters.templater import Programs
+from bot.cli.settings import Settings, revealed
+from bot.diagnosis.redaction import Redactor
+from bot.domain.ports import Forge, Model
+from bot.phases.services import Services
+
+
+def connect(settings: Settings, *, dry_run: bool = False) -> Services:
+    cluster, forge, cache = (
+        Cluster(settings.kubeconfig),
+        _forge(settings),
+        settings.sdo_cache.expanduser().resolve(),
+    )
+    return Services(
+        applications=ArgoCd(cluster, settings.sdo_argocd_namespace),
+        environment=cluster,
+        forge=forge,
+        repositories=Mirrors(cache / "git", forge.remote),
+        templater=Programs(cache / "templating"),
+        model=_model(settings),
+        redactor=Redactor(settings.secrets),
+        records=cache / "records",
+        home=settings.sdo_home,
+        dry_run=dry_run,
+    )
+
+
+def _forge(settings: Settings) -> Forge:
+    """Imports only the one in use: each client takes a while to load."""
+    url, token = settings.sdo_forge_url, revealed(settings.sdo_forge_token)
+    match settings.sdo_forge:
+        case "github":
+            from bot.adapters.github import GitHubForge
+
+            return GitHubForge(url or "https://github.com", token)
+        case "gitea":
+            from bot.adapters.gitea import GiteaForge
+
+            return GiteaForge(url or "", token)
+        case "local":
+            from bot.adapters.local_forge import LocalForge
+
+            return LocalForge(Path(url or ".").expanduser().resolve())
+
+
+def _model(settings: Settings) -> Model | None:
+    if not (settings.anthropic_api_key or settings.anthropic_base_url):
+        return None
+    # A gateway may want no key, but the SDK insists on one.
+    return Claude(settings.sdo_model, revealed(settings.anthropic_api_key) or "none", settings.anthropic_base_url)

@@ -1,0 +1,204 @@
+"""Which changed fields the evidence points at.
+
+There is no rule for any one fault. A change is suspect if the failing resource depends on it and it is
+the kind of field that can cause such a symptom; it gains weight as the error's own words name it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.diagnosis.logs import TROUBLE
+from bot.diagnosis.view import selects
+from bot.domain.resources import FieldChange, Rendering, ResourceId
+from bot.domain.symptoms import Ailment, LogExcerpt, Symptom
+from bot.domain.values import dig
+
+_RUNTIME = "env|envFrom|args|command|image|data|stringData|volumes|volumeMounts|securityContext|serviceAccountName"
+_ANY = r"(?!metadata\.|.*template\.metadata\.annotations)"
+
+# For each ailment: the fields that decide it outright, and the others that can lead to it.
+CAUSES = {
+    Ailment.IMAGE_PULL: ("image", "imagePullSecrets|imagePullPolicy|serviceAccountName"),
+    Ailment.CANNOT_START: (None, _RUNTIME),
+    Ailment.OUT_OF_MEMORY: (r"limits\.memory|resources$|limits$", "env|envFrom|args|command|image|data"),
+    Ailment.CRASH_LOOP: (None, f"{_RUNTIME}|workingDir|dnsPolicy|dnsConfig|ports|initContainers|containers$"),
+    Ailment.UNSCHEDULABLE: (
+        None,
+        "nodeSelector|affinity|tolerations|resources|topologySpreadConstraints|hostPort|volumes|replicas"
+        "|storageClassName|accessModes",
+    ),
+    Ailment.POD_REFUSED: (
+        None,
+        "securityContext|resources|serviceAccountName|host[A-Z]\\w+|volumes|priorityClassName|initContainers|replicas",
+    ),
+    Ailment.NEVER_READY: (None, f"{_RUNTIME}|ports|initContainers"),
+    Ailment.NO_ENDPOINTS: ("selector|replicas", r"ports|template\.metadata\.labels"),
+}
+REFERABLE = {"ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"}
+# Words of field names that say nothing about which field is meant.
+GENERIC = {
+    "spec",
+    "template",
+    "containers",
+    "env",
+    "value",
+    "data",
+    "name",
+    "metadata",
+    "true",
+    "false",
+    "app",
+}
+LAST_WORDS = 3
+
+POSSIBLE, ECHOED, NAMED, DECISIVE, QUOTED = 1, 1, 2, 2, 3
+_TOKEN = re.compile(r"[\w/][\w.\-/]*\w")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
+_QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    change: FieldChange
+    symptom: Symptom
+    weight: int
+    reason: str
+
+
+class Inquiry:
+    def __init__(self, healthy: Rendering, broken: Rendering, changes: Sequence[FieldChange]) -> None:
+        self._healthy, self._broken, self._changes = healthy, broken, changes
+
+    def suspects(self, symptom: Symptom, logs: Sequence[LogExcerpt]) -> list[Suspect]:
+        """Heaviest first."""
+        complaint = "\n".join([symptom.message, *_complaints(symptom, logs)])
+        tokens, words = _tokens(complaint), _words(complaint)
+        near = self._depended_on(symptom)
+        found = []
+        for change in self._changes:
+            clues = list(self._clues(change, tokens, words - _words(symptom.resource.name)))
+            if change.resource in near and (cause := _can_cause(change, symptom)):
+                clues.append(cause)
+            # Something further away is suspect only if the error names both it and the change.
+            elif not (change.resource.name in tokens and (not change.path or any(w == QUOTED for w, _ in clues))):
+                continue
+            reason = max(clues, default=(0, "the error names it"))[1]
+            found.append(Suspect(change, symptom, sum(weight for weight, _ in clues), reason))
+        return sorted(found, key=lambda suspect: -suspect.weight)
+
+    def _clues(self, change: FieldChange, tokens: set[str], words: set[str]) -> Iterator[tuple[int, str]]:
+        old, new = _tokens(*_leaves(change.old)), _tokens(*_leaves(change.new))
+        if not change.path:
+            old, new = ({change.resource.name}, set()) if change.new is None else (set(), {change.resource.name})
+        if quoted := sorted((old ^ new) & tokens):
+            yield QUOTED, f"the error mentions `{max(quoted, key=len)}`"
+        own_path = _below_container(change)
+        if named := sorted(_tokens(*own_path[-2:]) & tokens):
+            yield NAMED, f"the error mentions `{named[0]}`"
+        elif echoed := sorted(_words(" ".join(own_path)) & words):
+            yield ECHOED, f"the error speaks of `{echoed[0]}`"
+        names = {resource.name for resource in self._broken if resource.kind in {*REFERABLE, "Service"}}
+        if (lost := sorted((old - new) & names)) and new and not new & names:
+            yield NAMED, f"it used to name `{lost[0]}`, and now names nothing in the application"
+
+    def _depended_on(self, symptom: Symptom) -> set[ResourceId]:
+        near = {symptom.resource}
+        for rendering in (self._healthy, self._broken):
+            spec = dig(rendering.get(symptom.resource), "spec")
+            if symptom.resource.kind == "Service":
+                selector = dig(spec, "selector", default={})
+                near |= {
+                    id_
+                    for id_, manifest in rendering.items()
+                    if selects(selector, dig(manifest, "spec", "template", "metadata", "labels", default={}))
+                }
+            else:
+                mentioned = set(_leaves(spec))
+                near |= {id_ for id_ in rendering if id_.kind in REFERABLE and id_.name in mentioned}
+        return near
+
+
+def implicated(by_symptom: Sequence[Sequence[Suspect]], *, by_elimination: bool) -> list[Suspect]:
+    """The heaviest suspects of each symptom. One that is merely possible counts only if it is the only one."""
+    pointed_at = [s for group in by_symptom for s in group if s.weight == group[0].weight > POSSIBLE]
+    everyone = {(s.change.resource, s.change.path): s for group in by_symptom for s in group}
+    return pointed_at or (list(everyone.values()) if by_elimination and len(everyone) == 1 else [])
+
+
+def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
+    container = _container(change)
+    if container and symptom.container and container != symptom.container:
+        # A new or changed neighbour shares the pod's ports and volumes, but not its settings.
+        return (POSSIBLE, "it shares the pod") if not _below_container(change) else None
+    decisive, possible = CAUSES.get(symptom.ailment, (None, _ANY))
+    if probe := re.search(r"(?i)(liveness|readiness|startup) probe", symptom.message):
+        decisive = f"{probe[1].lower()}Probe|startupProbe"
+    if decisive and _matches(decisive, change) and not _more_memory(change):
+        return POSSIBLE + DECISIVE, "this field decides it"
+    whole = not change.path or not _below_container(change)
+    if whole or (re.match(possible, change.field) if possible is _ANY else _matches(possible, change)):
+        return POSSIBLE, "nothing else that it depends on changed in a way that could cause this"
+    return None
+
+
+def _matches(fields: str, change: FieldChange) -> bool:
+    return bool(re.search(rf"(?:^|\.)(?:{fields})(?:$|[.\[])", change.field))
+
+
+def _more_memory(change: FieldChange) -> bool:
+    """A limit that was raised or lifted did not cause a kill."""
+    if not _matches("resources", change):
+        return False
+    old, new = (_memory_limit(value, change.path[-1]) for value in (change.old, change.new))
+    return new >= old
+
+
+def _memory_limit(value: Any, key: str) -> float:
+    below = {"resources": ("limits", "memory"), "limits": ("memory",)}.get(key, ())
+    if not (match := _QUANTITY.match(str(dig(value, *below)))):
+        return float("inf")
+    return float(match[1]) * float(1024 if match[3] else 1000) ** " KMGT".index(match[2].upper() or " ")
+
+
+def _container(change: FieldChange) -> str | None:
+    path = change.path
+    at = next((i for i, key in enumerate(path[:-1]) if key in ("containers", "initContainers")), None)
+    return None if at is None else path[at + 1].strip("[]")
+
+
+def _below_container(change: FieldChange) -> list[str]:
+    container = _container(change)
+    path = change.path[change.path.index(f"[{container}]") + 1 :] if container else change.path
+    return [key.strip("[]") for key in path]
+
+
+def _complaints(symptom: Symptom, logs: Sequence[LogExcerpt]) -> Iterator[str]:
+    """A start-up banner echoes harmless settings too, so only trouble and a crash's last words count."""
+    for log in logs:
+        if log.resource == symptom.resource and symptom.container in (None, log.container):
+            lines = log.text.splitlines()
+            troubled = [line for line in lines if TROUBLE.search(line)]
+            crashed = symptom.ailment is Ailment.CRASH_LOOP and "probe" not in symptom.message
+            yield from troubled + (lines[-1 if troubled else -LAST_WORDS :] if crashed else [])
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _tokens(*texts: str) -> set[str]:
+    """Names, paths and numbers; also the host in a URL, and a host without its domain."""
+    whole = {token for text in texts for token in _TOKEN.findall(text)}
+    hosts = {re.split("[./]", token[2:])[0] for token in whole if token.startswith("//")}
+    hosts |= {token.partition(".")[0] for token in whole if ".svc" in token}
+    return {token for token in whole | hosts if len(token) >= 3 and token.lower() not in GENERIC}
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)} - GENERIC

@@ -1,0 +1,143 @@
+"""One look at an application's part of the cluster. Each kind is read at most once, and only if needed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from bot.domain.applications import Application
+from bot.domain.ports import Environment
+from bot.domain.resources import ResourceId
+from bot.domain.values import Json, dig
+
+WORKLOADS = {"Deployment": "apps", "StatefulSet": "apps", "DaemonSet": "apps", "Job": "batch"}
+OWNERS = {**WORKLOADS, "ReplicaSet": "apps"}
+REVISION_ANNOTATIONS = ("deployment.kubernetes.io/revision", "rollout.argoproj.io/revision")
+
+
+@dataclass(frozen=True)
+class Pod:
+    manifest: Json
+    workload: ResourceId
+    superseded: bool  # A rollout is replacing it.
+
+    @property
+    def id(self) -> ResourceId:
+        return ResourceId.of(self.manifest)
+
+    @property
+    def phase(self) -> str:
+        return str(dig(self.manifest, "status", "phase"))
+
+    @property
+    def ready(self) -> bool:
+        return condition(self.manifest, "Ready").get("status") == "True"
+
+    @property
+    def containers(self) -> list[Json]:
+        """Their statuses, init containers first."""
+        lists = ("initContainerStatuses", "containerStatuses")
+        return [status for key in lists for status in dig(self.manifest, "status", key, default=[])]
+
+    def spec_of(self, container: str) -> Json:
+        specs = (s for key in ("initContainers", "containers") for s in dig(self.manifest, "spec", key, default=[]))
+        return next((spec for spec in specs if spec["name"] == container), {})
+
+
+class ClusterView:
+    def __init__(self, app: Application, environment: Environment) -> None:
+        self.app, self.environment = app, environment
+        self._managed = set(app.resources)
+        self._objects: dict[tuple[str, str], dict[ResourceId, Json]] = {}
+        # Another cluster's namespace of the same name would be someone else's pods.
+        self.namespaces = sorted({app.namespace, *(r.namespace for r in app.resources)} - {""}) if app.local else []
+
+    def objects(self, group: str, kind: str) -> dict[ResourceId, Json]:
+        """In the application's namespaces, whoever they belong to."""
+        if (group, kind) not in self._objects:
+            found = (item for ns in self.namespaces for item in self.environment.objects(group, kind, ns))
+            self._objects[group, kind] = {ResourceId.of(item): item for item in found}
+        return self._objects[group, kind]
+
+    def managed(self, group: str, kind: str) -> dict[ResourceId, Json]:
+        if not any(resource[:2] == (group, kind) for resource in self._managed):
+            return {}
+        return {id_: item for id_, item in self.objects(group, kind).items() if id_ in self._managed}
+
+    @cached_property
+    def workloads(self) -> dict[ResourceId, Json]:
+        return {id_: w for kind, group in WORKLOADS.items() for id_, w in self.managed(group, kind).items()}
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        return [
+            Pod(pod, workload, self._superseded(pod))
+            for id_, pod in self.objects("", "Pod").items()
+            if not dig(pod, "metadata", "deletionTimestamp") and (workload := self.root(id_))
+        ]
+
+    def root(self, resource: ResourceId | None) -> ResourceId | None:
+        """The application's own resource that this one is, or was made by."""
+        for _ in range(len(OWNERS)):  # Owner references can form a cycle.
+            if resource is None or resource in self._managed:
+                return resource
+            readable = resource.kind == "Pod" or OWNERS.get(resource.kind) == resource.group
+            resource = _owner(self.objects(*resource[:2]).get(resource)) if readable else None
+        return None
+
+    @cached_property
+    def events(self) -> list[tuple[ResourceId, Json]]:
+        """Oldest first, each with its subject."""
+        events = sorted(self.objects("", "Event").values(), key=lambda event: str(last_seen(event)))
+        return [(_reference(e["involvedObject"], e["involvedObject"].get("namespace", "")), e) for e in events]
+
+    def latest_event(self, subject: Json, *reasons: str) -> Json | None:
+        """Matched by uid: a StatefulSet's new pod has the name of its old one."""
+        uid = dig(subject, "metadata", "uid")
+        about = (event for _, event in reversed(self.events) if dig(event, "involvedObject", "uid") == uid)
+        return next((event for event in about if event.get("reason") in reasons), None)
+
+    def _superseded(self, pod: Json) -> bool:
+        owner = _owner(pod)
+        if owner is None or owner.kind != "ReplicaSet":
+            return False
+        replica_set = self.objects("apps", "ReplicaSet").get(owner)
+        return _revision(replica_set) < self._newest_revisions.get(_owner(replica_set), 0)
+
+    @cached_property
+    def _newest_revisions(self) -> dict[ResourceId | None, int]:
+        replica_sets = sorted(self.objects("apps", "ReplicaSet").values(), key=_revision)
+        return {_owner(replica_set): _revision(replica_set) for replica_set in replica_sets}
+
+
+def condition(manifest: Json, name: str) -> Json:
+    return next((c for c in dig(manifest, "status", "conditions", default=[]) if c["type"] == name), {})
+
+
+def moment(holder: Json | None, *keys: str) -> datetime | None:
+    text = dig(holder, *keys)
+    return datetime.fromisoformat(text) if text else None
+
+
+def last_seen(event: Json) -> datetime | None:
+    return moment(event, "series", "lastObservedTime") or moment(event, "lastTimestamp") or moment(event, "eventTime")
+
+
+def selects(selector: Json, labels: Json) -> bool:
+    return bool(selector) and selector.items() <= labels.items()
+
+
+def _owner(manifest: Json | None) -> ResourceId | None:
+    owners = dig(manifest, "metadata", "ownerReferences")
+    if not owners:
+        return None
+    controller = next((owner for owner in owners if owner.get("controller")), owners[0])
+    return _reference(controller, dig(manifest, "metadata", "namespace"))
+
+
+def _reference(reference: Json, namespace: str) -> ResourceId:
+    group = reference.get("apiVersion", "").rpartition("/")[0]
+    return ResourceId(group, reference.get("kind", ""), namespace, reference.get("name", ""))
+
+
+def _revision(replica_set: Json | None) -> int:
+    return max(int(dig(replica_set, "metadata", "annotations", key, default=0)) for key in REVISION_ANNOTATIONS)

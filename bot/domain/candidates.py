@@ -1,0 +1,77 @@
+"""A possible fix, and what the judge made of it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from bot.domain.conversation import Cost
+from bot.domain.edits import FileEdit
+from bot.domain.forge import Commit
+from bot.domain.resources import FieldChange
+from bot.domain.values import Value
+
+Origin = Literal["undo", "agent", "person"]
+Level = Literal["verified", "unverified", "failed"]
+
+
+class Patch(Value):
+    """Edits to one repository, made on the merge of the commits in `onto`."""
+
+    repository: str
+    base: str = Field(description="The branch that Argo CD follows.")
+    onto: tuple[str, ...] = Field(description="The pull request's head, if any, then the base's.")
+    edits: tuple[FileEdit, ...]
+
+
+class Candidate(Value):
+    title: str
+    cause: str
+    fix: str
+    culprit: Commit | None = None
+    mitigation: bool = Field(False, description="It takes a change back instead of completing it.")
+    patches: tuple[Patch, ...] = ()
+    changes: tuple[FieldChange, ...] = Field((), description="Of the whole pull request, as the judge rendered it.")
+    rendered_diff: str = ""
+    signature: str = Field("", description="Equal for candidates that render the same changes.")
+    kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
+
+
+class CheckResult(Value):
+    check: str
+    outcome: Literal["passed", "failed", "not run"]
+    detail: str
+
+
+class Verdict(Value):
+    level: Level
+    commit: str
+    results: tuple[CheckResult, ...]
+
+    @property
+    def summary(self) -> str:
+        telling = "failed" if self.level == "failed" else "not run"
+        return " ".join(f"{r.check}: {r.detail}" for r in self.results if r.outcome == telling)
+
+
+class Attempt(Value):
+    number: int
+    origin: Origin
+    at: datetime
+    seconds: float = 0
+    cost: Cost = Field(default_factory=Cost)
+    candidate: Candidate | None = None
+    verdict: Verdict | None = None
+    note: str = Field("", description="With no candidate: the diagnosis, or what went wrong.")
+    final: bool = Field(False, description="Another attempt would end the same way.")
+
+    @property
+    def judged(self) -> tuple[Candidate, Verdict]:
+        """For an attempt that is known to have come that far, such as one that a pull request shows."""
+        if self.candidate is None or self.verdict is None:
+            raise ValueError(f"attempt {self.number} has no judged candidate")
+        return self.candidate, self.verdict
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is not None and self.verdict.level != "failed"

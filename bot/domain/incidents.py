@@ -1,0 +1,115 @@
+"""An incident from first symptom to outcome, and what SDO keeps about an application between incidents."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from bot.domain.applications import AppKey, Revisions
+from bot.domain.candidates import Attempt, Candidate
+from bot.domain.conversation import Cost
+from bot.domain.forge import ThreadRef
+from bot.domain.resources import ResourceId
+from bot.domain.symptoms import Evidence, Symptom
+from bot.domain.values import Value
+
+Stage = Literal["repairing", "waiting", "merged", "closed"]
+Outcome = Literal["repaired", "recovered", "dismissed"]
+RemedyOutcome = Literal["cured", "failed", "uncovered another fault", "overwritten", "rejected", "not needed"]
+
+
+class Command(Value):
+    """`/sdo retry`, from someone who may write."""
+
+    keys: tuple[str, ...] = Field(description="Of the comments that ask. The agent reads their hints there.")
+    author: str
+
+
+class Round(Value):
+    """A run of attempts under one budget. A retry or a failed remedy starts the next."""
+
+    number: int = 1
+    first_attempt: int = 1
+    command: Command | None = None
+
+
+class Proposal(Value):
+    """A repair pull request, and what became of it."""
+
+    pull: ThreadRef
+    url: str
+    branch: str
+    attempt: int = Field(description="The one that it shows.")
+    head: str = Field(description="Its commit when last judged.")
+    opened_at: datetime
+    merge_commit: str | None = None
+    merged_at: datetime | None = None
+    deployed_at: datetime | None = None
+    outcome: RemedyOutcome | None = None
+
+
+class Incident(Value):
+    format: Literal[1] = 1
+    id: str
+    applications: tuple[AppKey, ...]
+    opened_at: datetime
+    changed_at: datetime
+    symptoms: tuple[Symptom, ...]
+    evidence: Evidence | None = None
+    stage: Stage = "repairing"
+    round: Round = Field(default_factory=Round)
+    attempts: tuple[Attempt, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    issue: ThreadRef | None = None
+    issue_url: str | None = None
+    commands_done: tuple[str, ...] = ()
+    outcome: Outcome | None = None
+
+    @property
+    def proposal(self) -> Proposal | None:
+        """The one whose fate is still open."""
+        return self.proposals[-1] if self.proposals and not self.proposals[-1].outcome else None
+
+    @property
+    def thread(self) -> ThreadRef | None:
+        """Where people talk to SDO about it now."""
+        return self.proposal.pull if self.proposal else self.issue
+
+    @property
+    def round_attempts(self) -> tuple[Attempt, ...]:
+        return self.attempts[self.round.first_attempt - 1 :]
+
+    @property
+    def cost(self) -> Cost:
+        return sum((attempt.cost for attempt in self.attempts), Cost())
+
+    def attempt(self, number: int) -> Attempt:
+        return self.attempts[number - 1]
+
+    def candidate_of(self, proposal: Proposal) -> Candidate:
+        return self.attempt(proposal.attempt).judged[0]
+
+    def with_proposal(self, **changes: object) -> "Incident":
+        return self.but(proposals=(*self.proposals[:-1], self.proposals[-1].but(**changes)))
+
+    def next_round(self, symptoms: tuple[Symptom, ...], command: Command | None = None) -> "Incident":
+        following = Round(number=self.round.number + 1, first_attempt=len(self.attempts) + 1, command=command)
+        return self.but(stage="repairing", round=following, symptoms=symptoms or self.symptoms)
+
+
+class Healthy(Value):
+    """The last time an application had settled."""
+
+    format: Literal[1] = 1
+    revisions: Revisions
+    serving: tuple[ResourceId, ...] = Field(description="Services that had endpoints.")
+
+
+class AppRecord(Value):
+    format: Literal[1] = 1
+    version: int = Field(0, description="Counts saves, so that two writers notice each other.")
+    incident: str | None = None
+    unlearned: tuple[str, ...] = Field((), description="Repaired incidents that lack a post-mortem.")
+    knowledge_branch: str | None = None
+    dismissed: tuple[ResourceId, ...] = Field((), description="A person said no; holds until they are well.")
+    rejected: tuple[str, ...] = Field((), description="Signatures of the changes that a person closed.")

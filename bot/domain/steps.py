@@ -1,0 +1,137 @@
+"""The next step for an application, as a pure function of what is true now.
+
+Nothing here depends on which event led to the question, so lost, repeated and late events are harmless.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import Literal
+
+from bot.domain.applications import Application
+from bot.domain.forge import Thread
+from bot.domain.incidents import AppRecord, Command, Healthy, Incident
+from bot.domain.limits import Limits
+from bot.domain.symptoms import Symptom
+
+ROLLOUT_GRACE = timedelta(seconds=20)
+# The kubelet waits up to five minutes before it runs a crashed container again.
+LONGEST_BACKOFF = timedelta(minutes=6)
+
+Landing = Literal["pending", "deployed", "overwritten"]
+"""Whether Argo CD has reached a merged fix, and whether that revision still renders it."""
+
+
+class Step(Enum):
+    WAIT = auto()
+    RECORD_HEALTHY = auto()
+    OPEN_INCIDENT = auto()
+    TRY_UNDO = auto()
+    TRY_AGENT = auto()
+    PROPOSE = auto()
+    ESCALATE = auto()
+    START_ROUND = auto()
+    REJUDGE = auto()
+    DISMISS = auto()
+    WITHDRAW = auto()
+    NOTE_MERGE = auto()
+    NOTE_DEPLOYMENT = auto()
+    FAIL_REMEDY = auto()
+    CONFIRM = auto()
+    LEARN = auto()
+
+
+@dataclass(frozen=True)
+class Wellbeing:
+    """How an application is doing."""
+
+    seen: tuple[Symptom, ...] = ()
+    confirmed: tuple[Symptom, ...] = ()  # Those that outlasted their patience.
+    calm: bool = False  # Synced, Healthy, and nothing seen.
+    settled: Healthy | None = None  # Calm for the whole settling period.
+
+
+@dataclass(frozen=True)
+class Situation:
+    now: datetime
+    app: Application
+    wellbeing: Wellbeing
+    record: AppRecord
+    healthy: Healthy | None
+    limits: Limits
+    has_model: bool
+    incident: Incident | None = None
+    thread: Thread | None = None
+    command: Command | None = None
+    landing: Landing = "pending"
+
+
+def next_step(situation: Situation) -> Step:
+    incident, thread = situation.incident, situation.thread
+    if incident is None:
+        return _between_incidents(situation)
+    if incident.stage == "merged":
+        return _after_merge(situation, incident)
+    if thread and thread.state == "merged":
+        return Step.NOTE_MERGE
+    if thread and thread.state == "closed":
+        return Step.DISMISS
+    if situation.wellbeing.settled:
+        return Step.WITHDRAW
+    if incident.stage == "repairing":
+        return _while_repairing(situation, incident)
+    return _while_waiting(situation, incident)
+
+
+def _between_incidents(situation: Situation) -> Step:
+    wellbeing = situation.wellbeing
+    if wellbeing.confirmed:
+        return Step.OPEN_INCIDENT
+    if situation.record.unlearned:
+        return Step.LEARN
+    lapsed = set(situation.record.dismissed) - {symptom.resource for symptom in wellbeing.seen}
+    if wellbeing.settled and (wellbeing.settled != situation.healthy or lapsed):
+        return Step.RECORD_HEALTHY
+    return Step.WAIT
+
+
+def _while_repairing(situation: Situation, incident: Incident) -> Step:
+    attempts = incident.round_attempts
+    if attempts and attempts[-1].passed:
+        return Step.PROPOSE
+    agent_attempts = sum(attempt.origin == "agent" for attempt in attempts)
+    agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
+    # Only the agent can read what the person who asked has to say.
+    if not attempts and not (incident.round.command and agent_may_try):
+        return Step.TRY_UNDO
+    if agent_may_try and not (attempts and attempts[-1].final):
+        return Step.TRY_AGENT
+    return Step.ESCALATE
+
+
+def _while_waiting(situation: Situation, incident: Incident) -> Step:
+    proposal, thread = incident.proposal, situation.thread
+    if proposal and thread and thread.head != proposal.head:
+        return Step.REJUDGE
+    known = {symptom.resource for symptom in incident.symptoms}
+    spread = any(symptom.resource not in known for symptom in situation.wellbeing.confirmed)
+    new_commit = incident.evidence is not None and incident.evidence.revisions != situation.app.revisions
+    if situation.command or (not proposal and spread and new_commit):
+        return Step.START_ROUND
+    return Step.WAIT
+
+
+def _after_merge(situation: Situation, incident: Incident) -> Step:
+    deployed_at = incident.proposals[-1].deployed_at
+    if situation.landing == "pending":
+        return Step.WAIT
+    if deployed_at is None:
+        return Step.NOTE_DEPLOYMENT
+    if situation.wellbeing.settled:
+        return Step.CONFIRM
+    waited = situation.now - deployed_at
+    # A crash from before the fix says nothing about the fix.
+    fresh = any(s.tried_at is None or s.tried_at > deployed_at for s in situation.wellbeing.confirmed)
+    if situation.wellbeing.confirmed and waited >= (ROLLOUT_GRACE if fresh else LONGEST_BACKOFF):
+        return Step.FAIL_REMEDY
+    return Step.WAIT

@@ -1,0 +1,93 @@
+"""What is wrong with an application, and the evidence for it."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from pydantic import Field
+
+from bot.domain.applications import Revisions
+from bot.domain.forge import Commit
+from bot.domain.resources import FieldChange, ResourceId
+from bot.domain.values import Value
+
+
+class Ailment(StrEnum):
+    """Most telling first: the first symptom names the incident."""
+
+    ERROR_CONDITION = "error-condition"
+    SYNC_FAILED = "sync-failed"
+    STUCK_POD = "stuck-pod"
+    IMAGE_PULL = "image-pull"
+    CANNOT_START = "cannot-start"
+    OUT_OF_MEMORY = "out-of-memory"
+    CRASH_LOOP = "crash-loop"
+    UNSCHEDULABLE = "unschedulable"
+    POD_REFUSED = "pod-refused"
+    NEVER_READY = "never-ready"
+    NO_ENDPOINTS = "no-endpoints"
+    SYNC_HUNG = "sync-hung"
+    DEGRADED = "degraded"
+
+
+PHRASES = {
+    Ailment.ERROR_CONDITION: "has an error in Argo CD",
+    Ailment.SYNC_FAILED: "fails to sync",
+    Ailment.STUCK_POD: "keeps a broken pod of an older revision",
+    Ailment.IMAGE_PULL: "cannot pull its image",
+    Ailment.CANNOT_START: "cannot start its container",
+    Ailment.OUT_OF_MEMORY: "runs out of memory",
+    Ailment.CRASH_LOOP: "is crash-looping",
+    Ailment.UNSCHEDULABLE: "cannot be scheduled",
+    Ailment.POD_REFUSED: "is refused its pods",
+    Ailment.NEVER_READY: "never becomes ready",
+    Ailment.NO_ENDPOINTS: "has no endpoints",
+    Ailment.SYNC_HUNG: "is stuck in a sync",
+    Ailment.DEGRADED: "is Degraded",
+}
+
+
+class Symptom(Value):
+    ailment: Ailment
+    resource: ResourceId = Field(description="The one in Git: a Deployment, not its pod.")
+    message: str
+    pod: str | None = None
+    container: str | None = None
+    since: datetime | None = Field(None, description="When it began, if the cluster says.")
+    patience: timedelta = Field(timedelta(0), description="How long a healthy rollout may look like this.")
+    tried_at: datetime | None = Field(None, description="When the run that failed began, if it is a run.")
+    ran_for: timedelta = Field(timedelta(0), description="How long that run lasted.")
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for every pod and every recurrence."""
+        return f"{self.ailment}:{self.resource.namespace}/{self.resource}:{self.container or ''}"
+
+    @property
+    def headline(self) -> str:
+        return f"{self.resource} {PHRASES[self.ailment]}"
+
+
+class LogExcerpt(Value):
+    resource: ResourceId
+    container: str
+    previous: bool
+    text: str
+
+
+class Baseline(Value):
+    """The revision to compare with."""
+
+    revisions: Revisions
+    seen_healthy: bool = Field(description="Otherwise it is only a hypothesis.")
+
+
+class Evidence(Value):
+    status: str
+    revisions: Revisions
+    events: tuple[str, ...] = ()
+    logs: tuple[LogExcerpt, ...] = ()
+    baseline: Baseline | None = None
+    commits: tuple[Commit, ...] = Field((), description="Since the baseline, newest first.")
+    changes: tuple[FieldChange, ...] = Field((), description="Since the baseline, most suspect first.")
+    changes_omitted: int = 0
+    render_error: str | None = None

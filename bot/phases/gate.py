@@ -1,0 +1,88 @@
+"""Every write to the forge passes here. Each is redacted, and can be repeated without a second effect."""
+
+from datetime import datetime, timedelta
+
+from bot.domain.candidates import Verdict
+from bot.domain.forge import Comment, StatusState, Thread, ThreadRef
+from bot.phases.services import Services
+from bot.reports.threads import Post, status_description
+
+LONGEST_BODY = 60_000  # GitHub refuses more than 65,536 characters.
+CLOCK_SKEW = timedelta(hours=1)
+MARKER = "<!-- sdo:"
+
+
+class DryRunStop(Exception):  # noqa: N818 - an exit, not an error
+    """A dry run has reached the first thing that people would see."""
+
+    def __init__(self, post: Post) -> None:
+        self.post = post
+
+
+class Gate:
+    def __init__(self, services: Services) -> None:
+        self._forge, self._repositories = services.forge, services.repositories
+        self._redact, self._dry_run = services.redactor.text, services.dry_run
+
+    def push(self, repository: str, commit: str, ref: str) -> None:
+        if not self._dry_run:
+            self._repositories[repository].push(commit, ref)
+
+    def redacted(self, page: str) -> str:
+        """For text of SDO's own that is about to be committed."""
+        return self._redact(page)
+
+    def pull(self, repository: str, *, branch: str, base: str, commit: str, post: Post) -> Thread:
+        """The branch's pull request, holding `commit`. One that people have closed or merged is left as it is."""
+        title, body = self._prepared(post, "pull")
+        thread = self._forge.find_pull(repository, branch)
+        if thread and thread.state != "open":
+            return thread
+        self.push(repository, commit, f"refs/heads/{branch}")
+        if thread is None:
+            return self._forge.open_pull(repository, branch=branch, base=base, title=title, body=body)
+        return self._updated(thread, title, body)
+
+    def issue(self, repository: str, *, key: str, since: datetime, post: Post) -> Thread:
+        title, body = self._prepared(post, key)
+        thread = self._forge.find_issue(repository, _marker(key), since - CLOCK_SKEW)
+        if thread is None:
+            return self._forge.open_issue(repository, title=title, body=body)
+        return self._updated(thread, title, body)
+
+    def comment(self, ref: ThreadRef, key: str, text: str) -> None:
+        """One comment for each key, edited in place."""
+        _, body = self._prepared(Post("", text), key)
+        existing = next((c for c in self._forge.comments(ref) if c.own and c.body.startswith(_marker(key))), None)
+        if existing is None:
+            self._forge.add_comment(ref, body)
+        elif existing.body.strip() != body:
+            self._forge.edit_comment(ref, existing.id, body)
+
+    def status(self, repository: str, verdict: Verdict) -> None:
+        state: StatusState = "failure" if verdict.level == "failed" else "success"
+        self._forge.set_status(repository, verdict.commit, state, status_description(verdict))
+
+    def close(self, ref: ThreadRef, reason: str) -> None:
+        self.comment(ref, "closed", reason)
+        self._forge.close(ref)
+
+    def _prepared(self, post: Post, key: str) -> tuple[str, str]:
+        title, text = self._redact(post.title), self._redact(post.body).strip()[:LONGEST_BODY]
+        if self._dry_run:
+            raise DryRunStop(Post(title, text))
+        return title, f"{_marker(key)}\n{text}"
+
+    def _updated(self, thread: Thread, title: str, body: str) -> Thread:
+        if (thread.title, thread.body.strip()) != (title, body):
+            self._forge.edit(thread.ref, title=title, body=body)
+        return thread
+
+
+def written_by_sdo(comment: Comment) -> bool:
+    """The account alone does not tell: SDO may run with a person's token."""
+    return comment.own and comment.body.startswith(MARKER)
+
+
+def _marker(key: str) -> str:
+    return f"{MARKER}{key} -->"

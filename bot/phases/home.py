@@ -1,0 +1,133 @@
+"""A home repository: policies/ and kb/ on its default branch, and SDO's bookkeeping on `refs/sdo/state`."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+from threading import RLock
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from bot.domain.applications import AppKey
+from bot.domain.errors import PermanentError, TemporaryError
+from bot.domain.incidents import AppRecord, Healthy, Incident
+from bot.domain.values import Value
+from bot.knowledge.shelf import Shelf
+from bot.phases.gate import Gate
+from bot.phases.services import Services
+from bot.policy.policies import Policies, load_policies
+
+STATE = "refs/sdo/state"
+PUSH_TRIES = 4
+V = TypeVar("V", bound=Value)
+
+
+class Home:
+    def __init__(self, name: str, services: Services, gate: Gate) -> None:
+        self.name, self.repository = name, services.repositories[name]
+        self._services, self._gate = services, gate
+        self._lock = RLock()
+        self._fetched_at = float("-inf")
+        self._state: str | None = None
+        self._files: dict[str, bytes | None] = {}  # Of that commit, as far as they have been read.
+        self._unwritten: dict[str, str] = {}
+        self._policies: tuple[str, Policies] | None = None
+        self.branch = self.head = ""
+
+    def refresh(self, max_age: float) -> None:
+        with self._lock:
+            if time.monotonic() - self._fetched_at < max_age:
+                return
+            self.repository.fetch()
+            self.branch = self.repository.default_branch()
+            self.head = self.repository.resolve(f"refs/heads/{self.branch}") or ""
+            # The state of a dry run is never pushed, so a fetch would take it back.
+            if not (self._services.dry_run and self._fetched_at > float("-inf")):
+                self._move_to(self.repository.resolve(STATE))
+            self._fetched_at = time.monotonic()
+
+    @property
+    def policies(self) -> Policies:
+        with self._lock:
+            if self._policies is None or self._policies[0] != self.head:
+                self._policies = self.head, load_policies(partial(self.repository.read, self.head))
+            return self._policies[1]
+
+    def shelf(self, key: AppKey, commit: str | None = None) -> Shelf:
+        return Shelf(self.repository, commit or self.head, key)
+
+    def record(self, key: AppKey) -> AppRecord:
+        return self._read(_path("apps", key), AppRecord) or AppRecord()
+
+    def healthy(self, key: AppKey) -> Healthy | None:
+        return self._read(_path("healthy", key), Healthy)
+
+    def incident(self, incident_id: str) -> Incident:
+        incident = self._read(f"incidents/{incident_id}.json", Incident)
+        if incident is None:
+            raise PermanentError(f"{STATE} of {self.name} names the incident {incident_id}, but does not hold it")
+        return incident
+
+    def note_healthy(self, key: AppKey, healthy: Healthy) -> None:
+        """Written with the next save or flush: one commit to a monorepo moves every application in it."""
+        with self._lock:
+            self._unwritten[_path("healthy", key)] = _json(healthy)
+
+    def flush(self) -> None:
+        with self._lock:
+            if self._unwritten:
+                self._write({}, "Record healthy revisions", None)
+
+    def save(self, key: AppKey, record: AppRecord, incident: Incident | None, message: str) -> None:
+        """Fails, and writes nothing, if another SDO has saved this application since `record` was read."""
+        files = {_path("apps", key): _json(record.but(version=record.version + 1))}
+        if incident:
+            files[f"incidents/{incident.id}.json"] = _json(self._services.redactor.value(incident))
+        with self._lock:
+            self._write(files, f"{key}: {message}", (key, record.version))
+
+    def _write(self, files: Mapping[str, str], message: str, expected: tuple[AppKey, int] | None) -> None:
+        for tries_left in reversed(range(PUSH_TRIES)):
+            if expected and self.record(expected[0]).version != expected[1]:
+                raise TemporaryError(f"another SDO is working on {expected[0]}")
+            batch = {**self._unwritten, **files}
+            commit = self.repository.commit(self._state, batch, message, self._services.now())
+            try:
+                self._gate.push(self.name, commit, STATE)
+            except TemporaryError:
+                self.refresh(max_age=0)
+                # The push may have landed although its answer was lost.
+                if self._state != commit:
+                    if tries_left:
+                        continue
+                    raise
+            self._state = commit
+            self._files.update({path: text.encode() for path, text in batch.items()})
+            self._unwritten.clear()
+            return
+
+    def _move_to(self, state: str | None) -> None:
+        if state != self._state:
+            self._state, self._files = state, {}
+
+    def _read(self, path: str, shape: type[V]) -> V | None:
+        with self._lock:
+            if path not in self._files:
+                self._files[path] = self.repository.read(self._state, path) if self._state else None
+            content = self._unwritten.get(path) or self._files[path]
+        try:
+            return shape.model_validate_json(content) if content is not None else None
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            raise PermanentError(
+                f"{path} on {STATE} of {self.name} is damaged, or from a newer SDO ({problem})"
+            ) from error
+
+
+def _path(folder: str, key: AppKey) -> str:
+    return f"{folder}/{key.instance}/{key.namespace}/{key.name}.json"
+
+
+def _json(value: Value) -> str:
+    return value.model_dump_json(indent=1) + "\n"

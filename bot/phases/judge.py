@@ -1,0 +1,155 @@
+"""The judge. It works from the commit that would be pushed, not from the repairer's checkout or its word."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from hashlib import sha256
+
+from bot.diagnosis.case import Case
+from bot.diagnosis.redaction import MARK
+from bot.domain.candidates import Attempt, Candidate, CheckResult, Verdict
+from bot.domain.errors import RenderError
+from bot.domain.ports import Repository
+from bot.domain.resources import FieldChange, Rendering
+from bot.manifests.diff import changes, holds, unified
+from bot.manifests.schema import Schemas
+from bot.manifests.workspace import Checkout, FileError, combine, text_at
+from bot.phases import checks
+from bot.phases.turn import Turn
+from bot.reports.templating import clip, count
+from bot.reports.threads import commit_message
+
+STORED_CHANGES = 50
+STORED_DIFF = 12_000
+NO_REHEARSAL = CheckResult(
+    check="Rehearsal", outcome="not run", detail="SDO does not yet deploy a fix to try it before the merge."
+)
+
+
+def commit_of(repository: Repository, application: str, candidate: Candidate, at: datetime) -> str:
+    """The same commit each time, so that the one pushed is the one judged, even after a restart."""
+    patch = candidate.patches[0]
+    parent = combine(repository, patch.onto)
+    files = {edit.path: edit.applied_to(text_at(repository, parent, edit.path)) for edit in patch.edits}
+    return repository.commit(parent, files, commit_message(application, candidate), at)
+
+
+class Judge:
+    def __init__(self, turn: Turn, case: Case) -> None:
+        self._turn, self._case, self._sources = turn, case, case.sources
+
+    def attempt(self, attempt: Attempt, candidate: Candidate) -> Attempt:
+        """A candidate of SDO's own."""
+        patch = candidate.patches[0]
+        checkout = self._sources.checkout(patch.repository)
+        commit = commit_of(checkout.repository, self._sources.app.key.name, candidate, attempt.at)
+        scope = checks.scope(candidate, self._case.redactor) or self._idle_files(checkout, commit, candidate)
+        edited = ", ".join(f"`{edit.path}`" for edit in patch.edits[:5])
+        results = [checks.result("Scope", scope, f"Edits only what the application renders from: {edited}.")]
+        return self._judged(attempt, candidate, checkout, commit, results)
+
+    def branch(self, attempt: Attempt, candidate: Candidate, repository: str, head: str) -> Attempt:
+        """A pull request as people have left it. What they may edit is not for SDO to say."""
+        return self._judged(attempt, candidate, self._sources.checkout(repository), head, [])
+
+    def _judged(
+        self,
+        attempt: Attempt,
+        candidate: Candidate,
+        checkout: Checkout,
+        commit: str,
+        results: list[CheckResult],
+    ) -> Attempt:
+        try:
+            after = self._render(checkout, combine(checkout.repository, (commit, checkout.head)))
+        except (RenderError, FileError) as error:
+            results.append(checks.result("Rendering", str(error), ""))
+        else:
+            before = self._before()
+            candidate = self._described(candidate, checkout, before, after)
+            results += self._on_manifests(candidate, before, after)
+        failed = any(result.outcome == "failed" for result in results)
+        verdict = Verdict(level="failed" if failed else "unverified", commit=commit, results=(*results, NO_REHEARSAL))
+        return attempt.but(candidate=candidate, verdict=verdict)
+
+    def _on_manifests(self, candidate: Candidate, before: Rendering | None, after: Rendering) -> Iterator[CheckResult]:
+        comparison = self._case.comparison
+        healthy = comparison.rendering if comparison else None
+        reference = before if before is not None else healthy or {}
+        changed = changes(reference, after)
+        idle = "The manifests render exactly as they do without it." if before is not None and not changed else None
+        effect = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
+        yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {effect}.")
+        yield checks.schema(Schemas(self._turn.services.environment), reference, after, changed)
+        yield checks.result("Workloads", checks.losses(changed, healthy), "None is deleted or scaled to zero.")
+        if candidate.signature in self._refused():
+            yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
+
+    def _before(self) -> Rendering | None:
+        with suppress(RenderError):
+            return self._sources.render(self._sources.heads)
+        return None
+
+    def _described(
+        self, candidate: Candidate, checkout: Checkout, before: Rendering | None, after: Rendering
+    ) -> Candidate:
+        masked, comparison = self._case.masked, self._case.comparison
+        reference = masked(before if before is not None else comparison.rendering if comparison else {})
+        shown = masked(after)
+        changed = changes(reference, shown)
+        # Where nothing rendered before, the edit itself is what a reviewer needs to see.
+        diff = unified(reference, shown) if before is not None else self._source_diff(checkout, candidate)
+        return candidate.but(
+            changes=tuple(changed[:STORED_CHANGES]),
+            rendered_diff=clip(diff, STORED_DIFF),
+            signature=_signature(changed) if before is not None else "",
+            kept=tuple(self._kept(candidate, checkout, shown)[:STORED_CHANGES]),
+        )
+
+    def _source_diff(self, checkout: Checkout, candidate: Candidate) -> str:
+        diffs = []
+        for patch in candidate.patches:
+            parent = combine(checkout.repository, patch.onto)
+            for edit in patch.edits:
+                old = text_at(checkout.repository, parent, edit.path)
+                diffs.append(self._case.file_diff(edit.path, old, edit.applied_to(old)))
+        return "\n".join(diffs)
+
+    def _kept(self, candidate: Candidate, checkout: Checkout, after: Rendering) -> list[FieldChange]:
+        parent = checkout.repository.resolve(f"{candidate.culprit.sha}^") if candidate.culprit else None
+        if candidate.culprit and parent:
+            with suppress(RenderError):
+                ends = (self._case.masked(self._render(checkout, sha)) for sha in (parent, candidate.culprit.sha))
+                return [change for change in changes(*ends) if holds(after, [change])]
+        return []
+
+    def _idle_files(self, checkout: Checkout, commit: str, candidate: Candidate) -> str | None:
+        """A file that makes no difference to the manifests is none of SDO's business: CI may well run it."""
+        repository, edits = checkout.repository, candidate.patches[0].edits
+        with suppress(RenderError):
+            after = self._render(checkout, commit)
+            for edit in edits:
+                original = text_at(repository, checkout.head, edit.path)
+                if original == text_at(repository, commit, edit.path):
+                    continue  # It takes back an earlier edit of the pull request.
+                without = repository.commit(commit, {edit.path: original}, "Trial", self._turn.situation.now)
+                with suppress(RenderError):
+                    if not changes(self._render(checkout, without), after):
+                        return f"The edit to `{edit.path}` changes nothing in this application's manifests."
+        return None
+
+    def _render(self, checkout: Checkout, commit: str) -> Rendering:
+        return self._sources.render(checkout.moved(self._sources.heads, commit))
+
+    def _refused(self) -> set[str]:
+        incident = self._turn.incident
+        merged = (incident.candidate_of(p).signature for p in incident.proposals if p.merge_commit)
+        return {*self._turn.situation.record.rejected, *merged} - {""}
+
+
+def _signature(changed: list[FieldChange]) -> str:
+    text = json.dumps(sorted([c.resource, c.path, json.dumps([c.old, c.new], sort_keys=True)] for c in changed))
+    untagged = re.sub(re.escape(MARK) + r"-\w+", "", text)  # Tags differ from one process to the next.
+    return sha256(untagged.encode()).hexdigest()[:16]

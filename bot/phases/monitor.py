@@ -1,0 +1,75 @@
+"""Tells an application that is ill from one that is rolling out, and one that is well from one that is lucky."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from bot.diagnosis.symptoms import find_symptoms, serving
+from bot.diagnosis.view import ClusterView
+from bot.domain.applications import AppKey, Application
+from bot.domain.incidents import AppRecord, Healthy
+from bot.domain.steps import Wellbeing
+from bot.domain.symptoms import Ailment, Symptom
+
+# They add nothing once a cause is known.
+VAGUE = (Ailment.DEGRADED, Ailment.SYNC_HUNG)
+RECENT_SYNC = timedelta(minutes=10)
+
+
+@dataclass
+class Memory:
+    """Losing it only makes SDO wait a little longer."""
+
+    troubled_at: datetime | None = None
+    first_seen: dict[str, datetime] = field(default_factory=dict)
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self._memories: dict[AppKey, Memory] = {}
+
+    def forget(self, key: AppKey) -> None:
+        self._memories.pop(key, None)
+
+    def examine(
+        self,
+        view: ClusterView,
+        record: AppRecord,
+        healthy: Healthy | None,
+        *,
+        now: datetime,
+        settle: timedelta,
+        asked: bool,
+    ) -> Wellbeing:
+        app = view.app
+        memory = self._memories.setdefault(app.key, Memory(None if app.health_since else now))
+        found = [s for s in find_symptoms(view) if not _never_served(s, app, healthy, now, asked)]
+        memory.first_seen = {s.fingerprint: memory.first_seen.get(s.fingerprint, now) for s in found}
+        seen = [s if s.since else s.but(since=memory.first_seen[s.fingerprint]) for s in found]
+        heeded = [s for s in seen if asked or not _dismissed(s, record)]
+        confirmed = [s for s in heeded if s.since and now - s.since >= s.patience]
+        confirmed = [s for s in confirmed if s.ailment not in VAGUE] or confirmed
+        calm = not heeded and app.sync == "Synced" and app.health in ("Healthy", "Suspended")
+        if not calm:
+            memory.troubled_at = now
+        stirred = (memory.troubled_at, app.health_since, app.operation.finished_at if app.operation else None)
+        settled = calm and all(now - moment >= settle for moment in stirred if moment)
+        return Wellbeing(
+            seen=tuple(seen),
+            confirmed=tuple(confirmed),
+            calm=calm,
+            settled=Healthy(revisions=app.revisions, serving=serving(view)) if settled else None,
+        )
+
+
+def _never_served(symptom: Symptom, app: Application, healthy: Healthy | None, now: datetime, asked: bool) -> bool:
+    """Many a Service is empty by design. Without a record, only a person's word or a fresh sync makes it suspect."""
+    if symptom.ailment is not Ailment.NO_ENDPOINTS:
+        return False
+    if healthy:
+        return symptom.resource not in healthy.serving
+    synced_at = app.history[-1].at if len(app.history) > 1 else None
+    return not (asked or (synced_at and now - synced_at < RECENT_SYNC))
+
+
+def _dismissed(symptom: Symptom, record: AppRecord) -> bool:
+    return symptom.resource in record.dismissed or (bool(record.dismissed) and symptom.ailment in VAGUE)

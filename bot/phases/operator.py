@@ -1,0 +1,122 @@
+"""The loop for one application: observe, choose the next step, take it, until there is only waiting left."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from threading import Lock
+
+from bot.diagnosis.view import ClusterView
+from bot.domain.applications import AppKey, Application
+from bot.domain.errors import PermanentError, TemporaryError
+from bot.domain.forge import Thread
+from bot.domain.incidents import Incident
+from bot.domain.steps import Situation, Step, next_step
+from bot.phases import commands, confirm, learn, publish, repair
+from bot.phases.gate import Gate
+from bot.phases.home import Home
+from bot.phases.monitor import Monitor
+from bot.phases.services import Services
+from bot.phases.turn import Turn
+
+ACTIONS: dict[Step, Callable[[Turn], None]] = {
+    Step.RECORD_HEALTHY: learn.record_healthy,
+    Step.OPEN_INCIDENT: repair.open_incident,
+    Step.TRY_UNDO: repair.try_undo,
+    Step.TRY_AGENT: repair.try_agent,
+    Step.PROPOSE: publish.propose,
+    Step.ESCALATE: publish.escalate,
+    Step.START_ROUND: publish.start_round,
+    Step.REJUDGE: publish.rejudge,
+    Step.DISMISS: publish.dismiss,
+    Step.WITHDRAW: publish.withdraw,
+    Step.NOTE_MERGE: confirm.note_merge,
+    Step.NOTE_DEPLOYMENT: confirm.note_deployment,
+    Step.FAIL_REMEDY: confirm.fail_remedy,
+    Step.CONFIRM: confirm.confirm,
+    Step.LEARN: learn.learn,
+}
+MOST_STEPS = 50
+# How old a copy of the home repository may be, for an application that is well and for one that is not.
+QUIET_AGE, TROUBLED_AGE = 60, 5
+
+
+class Operator:
+    """Different applications may be reconciled side by side, but each by one thread at a time."""
+
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self._gate, self._monitor = Gate(services), Monitor()
+        self._homes: dict[str, Home] = {}
+        self._homes_lock = Lock()
+        self._previewed: set[AppKey] = set()
+
+    def reconcile(self, key: AppKey, *, asked: bool = False) -> Situation | None:
+        """None if the application is gone or not opted in. `asked` is a person's consent to repair it."""
+        for _ in range(MOST_STEPS):
+            turn = self._observe(key, asked)
+            if turn is None:
+                self._monitor.forget(key)
+                return None
+            step = next_step(turn.situation)
+            if step is Step.WAIT:
+                return turn.situation
+            ACTIONS[step](turn)
+        raise TemporaryError(f"{key} took {MOST_STEPS} steps without coming to rest")
+
+    def home(self, app: Application) -> Home:
+        name = self.services.home or next((s.repository for s in app.sources if s.repository), None)
+        if name is None:
+            raise PermanentError(f"{app.key} has no Git source. Set SDO_HOME to a repository for its issues.")
+        with self._homes_lock:
+            if name not in self._homes:
+                self._homes[name] = Home(name, self.services, self._gate)
+            return self._homes[name]
+
+    def homes(self) -> list[Home]:
+        with self._homes_lock:
+            return list(self._homes.values())
+
+    def _observe(self, key: AppKey, asked: bool) -> Turn | None:
+        services = self.services
+        app = services.applications.get(key)
+        if app is None:
+            return None
+        home = self.home(app)
+        home.refresh(QUIET_AGE if (app.health, app.sync) == ("Healthy", "Synced") else TROUBLED_AGE)
+        if not (asked or home.policies.opts_in(key)):
+            return None
+        record, healthy, limits = home.record(key), home.healthy(key), home.policies.limits
+        if services.dry_run and key not in self._previewed:
+            # A dry run shows what SDO makes of the application now, not where an open incident stands.
+            self._previewed.add(key)
+            home.save(key, record.but(incident=None, unlearned=()), None, "dry run")
+            record = home.record(key)
+        incident = home.incident(record.incident) if record.incident else None
+        # A crash that takes a while to come has not been cured until it is overdue.
+        overdue = [2 * symptom.ran_for for symptom in incident.symptoms] if incident else []
+        settle = max([timedelta(seconds=limits.settle_seconds), *overdue])
+        view, now = ClusterView(app, services.environment), services.now()
+        wellbeing = self._monitor.examine(view, record, healthy, now=now, settle=settle, asked=asked)
+        situation = Situation(now, app, wellbeing, record, healthy, limits, services.model is not None, incident)
+        turn = Turn(services, self._gate, home, view, situation)
+        return replace(turn, situation=self._with_forge(turn, incident)) if incident else turn
+
+    def _with_forge(self, turn: Turn, incident: Incident) -> Situation:
+        if incident.stage == "merged":
+            return replace(turn.situation, landing=confirm.landing(turn))
+        if incident.thread is None:
+            return turn.situation
+        thread = self._thread(incident)
+        listening = incident.stage == "waiting" and thread.state == "open"
+        command = commands.pending_command(self.services.forge, incident, thread.ref) if listening else None
+        return replace(turn.situation, thread=thread, command=command)
+
+    def _thread(self, incident: Incident) -> Thread:
+        assert incident.thread is not None
+        thread, proposal = self.services.forge.thread(incident.thread), incident.proposal
+        if proposal is None or thread.head == proposal.head:
+            return thread
+        # For a moment after a push, forges still report the old head. Git knows.
+        repository = self.services.repositories[proposal.pull.repository]
+        repository.fetch()
+        return thread.but(head=repository.resolve(f"refs/heads/{proposal.branch}") or proposal.head)

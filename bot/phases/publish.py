@@ -1,0 +1,130 @@
+"""Shows people what the attempts came to, and acts on their answer."""
+
+from bot.domain.candidates import Attempt
+from bot.domain.forge import ThreadRef
+from bot.domain.incidents import Incident, Proposal
+from bot.phases import checks
+from bot.phases.judge import Judge, commit_of
+from bot.phases.turn import Turn
+from bot.reports import threads
+
+REMEMBERED_REJECTIONS = 50
+
+
+def propose(turn: Turn) -> None:
+    incident, attempt = turn.incident, turn.incident.attempts[-1]
+    (candidate, verdict), earlier = attempt.judged, incident.proposal
+    patch = candidate.patches[0]
+    if earlier and earlier.pull.repository != patch.repository:
+        return _overtaken(
+            turn, attempt, f"The open pull request is in {earlier.pull.repository}, not {patch.repository}."
+        )
+    branch = earlier.branch if earlier else _branch(incident)
+    repository = turn.services.repositories[patch.repository]
+    repository.fetch()
+    commit = commit_of(repository, turn.situation.app.key.name, candidate, attempt.at)
+    # Someone may have pushed while the attempt ran. Their commits stay.
+    head = repository.merge(repository.resolve(f"refs/heads/{branch}") or commit, commit)
+    if head is None:
+        return _overtaken(turn, attempt, "It conflicts with commits that were pushed to the branch meanwhile.")
+    post = threads.pull_request(incident, attempt, candidate)
+    thread = turn.gate.pull(patch.repository, branch=branch, base=patch.base, commit=head, post=post)
+    if earlier and thread.state != "open":
+        return None  # The next observation sees why.
+    shown = {"attempt": attempt.number, "head": commit}
+    if earlier:
+        incident = incident.with_proposal(**shown)
+    else:
+        proposal = Proposal(pull=thread.ref, url=thread.url, branch=branch, opened_at=turn.services.now(), **shown)
+        incident = incident.but(proposals=(*incident.proposals, proposal))
+    incident = incident.but(stage="waiting")
+    _show_verdict(turn, incident, thread.ref, attempt)
+    turn.gate.status(patch.repository, verdict)
+    if incident.issue and not earlier:
+        turn.gate.close(incident.issue, f"SDO now has a fix to offer: {thread.url}")
+    return turn.save(incident, f"pull request {'updated' if earlier else 'opened'}: {thread.url}")
+
+
+def escalate(turn: Turn) -> None:
+    incident = turn.incident.but(stage="waiting")
+    if proposal := incident.proposal:
+        _show_verdict(turn, incident, proposal.pull, incident.attempt(proposal.attempt))
+        return turn.save(incident, f"the retry added nothing to {proposal.url}")
+    post = threads.escalation(incident, has_model=turn.situation.has_model)
+    key = f"incident:{incident.id}:{len(incident.proposals)}"
+    thread = turn.gate.issue(turn.home.name, key=key, since=incident.opened_at, post=post)
+    if incident.round.command:  # An edit of the description notifies nobody.
+        turn.gate.comment(thread.ref, f"round:{incident.round.number}", "Still no fix. The description is up to date.")
+    return turn.save(incident.but(issue=thread.ref, issue_url=thread.url), f"no fix to offer; see {thread.url}")
+
+
+def start_round(turn: Turn) -> None:
+    command = turn.situation.command
+    incident = turn.incident.next_round(turn.situation.wellbeing.confirmed, command)
+    if command is None:
+        return turn.save(incident, "a new commit brought new symptoms; trying again")
+    incident = incident.but(commands_done=(*incident.commands_done, *command.keys))
+    if proposal := incident.proposal:
+        _show_verdict(turn, incident, proposal.pull, incident.attempt(proposal.attempt))
+    elif incident.issue:
+        turn.gate.comment(incident.issue, f"round:{incident.round.number}", "⏳ Trying again.")
+    return turn.save(incident, f"{command.author} asked for a retry")
+
+
+def rejudge(turn: Turn) -> None:
+    incident, proposal, head = turn.incident, turn.proposal, turn.thread.head or turn.proposal.head
+    attempt = Attempt(number=len(incident.attempts) + 1, origin="person", at=turn.services.now())
+    with turn.case() as case:
+        judged = Judge(turn, case).branch(attempt, incident.candidate_of(proposal), proposal.pull.repository, head)
+        attempt = case.redactor.value(judged)
+    _, verdict = attempt.judged
+    incident = incident.but(attempts=(*incident.attempts, attempt)).with_proposal(attempt=attempt.number, head=head)
+    _show_verdict(turn, incident, proposal.pull, attempt)
+    turn.gate.status(proposal.pull.repository, verdict)
+    turn.save(incident, f"new commits on {proposal.url}; judged {verdict.level}")
+
+
+def dismiss(turn: Turn) -> None:
+    """A person closed the thread: SDO leaves these resources alone, and never offers that change again."""
+    incident, record = turn.incident, turn.situation.record
+    ill = (symptom.resource for symptom in (*incident.symptoms, *turn.situation.wellbeing.confirmed))
+    rejected = record.rejected
+    # Closing a fix that is no longer needed is not a judgement on the fix.
+    if incident.proposal and not turn.situation.wellbeing.calm:
+        rejected = (*rejected, incident.candidate_of(turn.proposal).signature)[-REMEMBERED_REJECTIONS:]
+    if incident.proposal:
+        incident = incident.with_proposal(outcome="rejected")
+    dismissed = tuple(dict.fromkeys([*record.dismissed, *ill]))
+    closed = incident.but(stage="closed", outcome="dismissed")
+    turn.save(closed, "a person closed it; leaving it alone", dismissed=dismissed, rejected=rejected)
+
+
+def withdraw(turn: Turn) -> None:
+    incident, thread = turn.incident, turn.situation.thread
+    news = "The application has recovered without this."
+    amended = any(attempt.origin == "person" for attempt in incident.attempts)
+    if thread and incident.proposal and (amended or thread.head != turn.proposal.head):
+        turn.gate.comment(thread.ref, "recovered", f"{news} It holds people's commits, so SDO leaves it open.")
+    elif thread:
+        turn.gate.close(thread.ref, news if incident.proposal else "The application has recovered.")
+    if incident.proposal:
+        incident = incident.with_proposal(outcome="not needed")
+    turn.save(incident.but(stage="closed", outcome="recovered"), "recovered without a fix from SDO")
+
+
+def _branch(incident: Incident) -> str:
+    return f"sdo/{incident.id}" + (f"-{len(incident.proposals) + 1}" if incident.proposals else "")
+
+
+def _show_verdict(turn: Turn, incident: Incident, pull: ThreadRef, shown: Attempt) -> None:
+    turn.gate.comment(pull, "verdict", threads.verdict_comment(incident, shown, has_model=turn.situation.has_model))
+
+
+def _overtaken(turn: Turn, attempt: Attempt, objection: str) -> None:
+    _, verdict = attempt.judged
+    results = (*verdict.results, checks.result("Branch", objection, ""))
+    failed = attempt.but(verdict=verdict.but(level="failed", results=results))
+    turn.save(
+        turn.incident.but(attempts=(*turn.incident.attempts[:-1], failed)),
+        f"attempt {attempt.number}: {objection}",
+    )

@@ -1,0 +1,109 @@
+"""Opens an incident and makes attempts at it. Nothing here writes where people look."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC
+from hashlib import sha256
+
+from bot.agents import repairer
+from bot.agents.records import Records, transcript
+from bot.diagnosis.case import Case
+from bot.diagnosis.undo import smallest_undo
+from bot.domain.candidates import Attempt, Candidate, Origin
+from bot.domain.errors import PermanentError, UnsupportedSourceError
+from bot.domain.incidents import Incident
+from bot.manifests.schema import Schemas
+from bot.manifests.workspace import Workspace
+from bot.phases import commands
+from bot.phases.judge import Judge
+from bot.phases.turn import Turn
+from bot.reports.templating import clip
+
+LONGEST_MESSAGE = 2000
+Finder = Callable[[Turn, Case, Workspace, Attempt], Attempt]
+
+
+def open_incident(turn: Turn) -> None:
+    situation, key = turn.situation, turn.situation.app.key
+    redactor = turn.services.redactor.knowing(pod.manifest for pod in turn.view.pods)
+    symptoms = [s.but(message=clip(redactor.text(s.message), LONGEST_MESSAGE)) for s in situation.wellbeing.confirmed]
+    # Applications of one name in two namespaces may share a repository, and break in the same second.
+    place = "" if key.namespace == "argocd" else "-" + sha256(str(key).encode()).hexdigest()[:4]
+    incident = Incident(
+        id=f"{key.name[:100]}{place}-{situation.now.astimezone(UTC):%Y%m%d-%H%M%S}",
+        applications=(key,),
+        opened_at=situation.now,
+        changed_at=situation.now,
+        symptoms=tuple(symptoms),
+    )
+    turn.save(incident, f"incident opened: {'; '.join(symptom.headline for symptom in symptoms[:3])}")
+
+
+def try_undo(turn: Turn) -> None:
+    _attempt(turn, "undo", _by_undo)
+
+
+def try_agent(turn: Turn) -> None:
+    _attempt(turn, "agent", _by_agent)
+
+
+def _attempt(turn: Turn, origin: Origin, find: Finder) -> None:
+    started, incident = time.monotonic(), turn.incident
+    attempt = Attempt(number=len(incident.attempts) + 1, origin=origin, at=turn.services.now())
+    try:
+        with turn.case() as case:
+            symptoms = tuple(case.redactor.value(symptom) for symptom in case.symptoms)
+            incident = incident.but(evidence=case.evidence, symptoms=symptoms)
+            attempt = case.redactor.value(find(turn, case, _workspace(turn, case), attempt))
+            if attempt.candidate:
+                attempt = case.redactor.value(Judge(turn, case).attempt(attempt, attempt.candidate))
+    except PermanentError as error:  # People should hear of the incident even if SDO cannot work on it.
+        attempt = attempt.but(candidate=None, note=f"SDO cannot work on this application: {error}", final=True)
+    attempt = attempt.but(seconds=time.monotonic() - started)
+    turn.save(incident.but(attempts=(*incident.attempts, attempt)), _news(attempt))
+
+
+def _workspace(turn: Turn, case: Case) -> Workspace:
+    if isinstance(case.render_error, UnsupportedSourceError):
+        raise case.render_error
+    if not any(checkout.branch for checkout in case.sources.checkouts):
+        raise PermanentError("none of its sources follows a Git branch, so no merge would change it.")
+    proposal = turn.incident.proposal
+    if proposal is None:
+        return case.sources.workspace()
+    repository = proposal.pull.repository
+    head = turn.services.repositories[repository].resolve(f"refs/heads/{proposal.branch}")
+    return case.sources.workspace({repository: head or proposal.head})
+
+
+def _by_undo(_: Turn, case: Case, workspace: Workspace, attempt: Attempt) -> Attempt:
+    found = smallest_undo(case, workspace)
+    return attempt.but(candidate=found) if isinstance(found, Candidate) else attempt.but(note=found)
+
+
+def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) -> Attempt:
+    services, incident = turn.services, turn.incident
+    assert services.model is not None
+    records = Records(services.records / incident.id)
+    assignment = repairer.Assignment(
+        incident=incident,
+        case=case,
+        workspace=workspace,
+        schemas=Schemas(services.environment),
+        shelf=turn.home.shelf(turn.situation.app.key),
+        records=records,
+        remarks=commands.remarks(services.forge, incident),
+    )
+    run = repairer.repair(assignment, services.model, turn.situation.limits)
+    records.write(attempt.number, case.redactor.text(transcript(run.messages)))
+    if isinstance(run.conclusion, Candidate):
+        return attempt.but(cost=run.cost, candidate=run.conclusion)
+    return attempt.but(cost=run.cost, note=run.conclusion or run.note, final=run.ending != "stalled")
+
+
+def _news(attempt: Attempt) -> str:
+    heading = f"attempt {attempt.number} ({attempt.origin})"
+    if attempt.candidate is None or attempt.verdict is None:
+        return f"{heading} found no fix. {clip(attempt.note, 300)}"
+    reason = "" if attempt.passed else f". {clip(attempt.verdict.summary, 300)}"
+    return f"{heading}: {attempt.candidate.title}; judged {attempt.verdict.level}{reason}"
