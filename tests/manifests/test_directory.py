@@ -13,7 +13,8 @@ def test_files_are_read_as_people_save_them(repo):
         {
             "app/a.yml": "\ufeff---\n---\n" + config("a").replace("\n", "\r\n") + "---\n# the end\n",
             "app/b.json": '\ufeff{\n\t"kind": "Secret", "metadata": {"name": "b"}, "x": "\\ud83d\\ude00"}',
-            "app/c.yaml": "kind: List\nitems: [{kind: Secret, metadata: {name: c}}]\n---\nkind: List\nitems:\n",
+            "app/c.yaml": "kind: List\nitems: [{kind: Secret, metadata: {name: c}}]\n",
+            "app/no-items.yaml": "kind: List\nitems:\n",
             "app/empty.yaml": "",
             "app/values.yaml": "replicas: 2",
             "app/template.yaml": "a: {{ b }}",

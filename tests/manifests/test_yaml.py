@@ -6,37 +6,11 @@ from bot.domain.errors import RenderError
 from bot.manifests.yaml import MAX_SIZE, dump, load_all
 
 SCALARS = {
-    "yes": True,
-    "y": True,
-    "On": True,
-    "n": False,
-    "NO": False,
-    "yEs": "yEs",
-    "~": None,
-    "": None,
-    "0644": 420,
-    "0o644": 420,
-    "089": 89,
-    "0x1F": 31,
-    "0b11": 3,
-    "1_000": 1000,
-    "-5": -5,
-    "+5": 5,
-    "1e3": 1000,
-    "1234e56": 1.234e59,
-    "1.0": 1,
-    "1.10": 1.1,
-    ".5": 0.5,
-    "1e999": "1e999",
-    **{
-        "12:30": "12:30",
-        "=": "=",
-        "2024-01-01": "2024-01-01",
-        "1.2.3": "1.2.3",
-        "'yes'": "yes",
-        "!!str 1": "1",
-    },
-}
+    "yes": True, "y": True, "On": True, "n": False, "NO": False, "yEs": "yEs", "~": None, "": None,
+    "0644": 420, "0o644": 420, "089": 89, "0x1F": 31, "0b11": 3, "1_000": 1000, "-5": -5, "+5": 5,
+    "1e3": 1000, "1234e56": 1.234e59, "1.0": 1, "1.10": 1.1, ".5": 0.5, "1e999": "1e999",
+    "12:30": "12:30", "=": "=", "2024-01-01": "2024-01-01", "1.2.3": "1.2.3", "'yes'": "yes", "!!str 1": "1",
+}  # fmt: skip
 
 
 @pytest.mark.parametrize(("text", "value"), SCALARS.items())
@@ -46,13 +20,9 @@ def test_scalars_mean_what_they_mean_to_kubernetes(text, value):
 
 def test_go_agrees_on_scalars_keys_and_merges(repo):
     body = "".join(f"k{index}: {text}\n" for index, text in enumerate(SCALARS))
-    body += (
-        "on: 1\n0x10: 2\ntwice: 1\ntwice: 2\nm: {a: 0, <<: [&x {a: 1, b: 1}, {b: 2, c: 2}], c: 3}\nn2: *x\n"
-    )
+    body += "on: 1\n0x10: 2\ntwice: 1\ntwice: 2\nm: {a: 0, <<: [&x {a: 1, b: 1}, {b: 2, c: 2}], c: 3}\nn2: *x\n"
     template = "kind: Probe\nread: {{ .Files.Get `body` | fromYaml | toJson }}"
-    repo.write(
-        {"app/Chart.yaml": "name: a\nversion: 1.0.0", "app/body": body, "app/templates/a.yaml": template}
-    )
+    repo.write({"app/Chart.yaml": "name: a\nversion: 1.0.0", "app/body": body, "app/templates/a.yaml": template})
     assert repo.named()[""]["read"] == load_all(body, "body")[0]
 
 
@@ -79,9 +49,7 @@ def test_an_alias_is_a_copy():
         (b"a: 1\nb: \xff\n", 2, "UTF-8"),
         pytest.param("[" * 1_000_000, 1, "nest", id="very deep"),
         pytest.param("- " * 101, 1, "limit of 100 levels", id="deep"),
-        pytest.param(
-            f"a: &a {'[' * 60}{']' * 60}\nb: {'[' * 60}*a", 2, "limit of 100 levels", id="deep alias"
-        ),
+        pytest.param(f"a: &a {'[' * 60}{']' * 60}\nb: {'[' * 60}*a", 2, "limit of 100 levels", id="deep alias"),
         pytest.param(
             "0: &a0 x\n" + "".join(f"{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(30)),
             6,

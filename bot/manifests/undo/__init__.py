@@ -1,0 +1,1 @@
+"""Splits the difference between two revisions into small undos, and finds the few that matter."""
