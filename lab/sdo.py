@@ -1,0 +1,81 @@
+"""SDO itself on the lab, run as its users run it: a command, with read-only access to the cluster."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import httpx2
+
+from lab import gitea, shop
+from lab.cluster import Lab
+from lab.gitops import WorkingCopy
+from lab.processes import LabError, wait_until
+
+COMMAND = str(Path(sys.executable).with_name("sdo"))
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    secret: str
+
+
+class Sdo:
+    """It sees only the settings given here, so nothing of the caller's leads it out of the lab."""
+
+    def __init__(self, lab: Lab, **settings: str) -> None:
+        self._lab = lab
+        self.env = {
+            "PATH": f"{lab.bin}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(lab.state),
+            "KUBECONFIG": str(lab.reader_kubeconfig),
+            "SDO_FORGE": "gitea",
+            "SDO_FORGE_URL": gitea.URL,
+            "SDO_FORGE_TOKEN": gitea.Gitea(lab).tokens[gitea.BOT],
+            **settings,
+        }
+
+    def run(self, *args: str) -> subprocess.CompletedProcess[str]:
+        with self._lab.network():
+            return subprocess.run([COMMAND, *args], env=self.env, capture_output=True, text=True)
+
+    @contextmanager
+    def serving(self, log: IO[str]) -> Iterator[Server]:
+        """`sdo serve`, with Argo CD's notifications pointed at it."""
+        with self._lab.network():
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                port = probe.getsockname()[1]
+            server = Server(f"http://127.0.0.1:{port}", secrets.token_hex(16))
+            env = self.env | {"SDO_WEBHOOK_SECRET": server.secret}
+            process = subprocess.Popen([COMMAND, "serve", f"--port={port}"], env=env, stdout=log, stderr=log)
+        try:
+            wait_until(lambda: process.poll() is not None or self._answers(server), "sdo serve to answer")
+            if process.poll() is not None:
+                raise LabError(f"sdo serve ended with status {process.returncode}")
+            self._lab.notify(f"{server.url}/webhooks/argocd", server.secret)
+            yield server
+        finally:
+            process.terminate()
+            process.wait()
+
+    def _answers(self, server: Server) -> bool:
+        with self._lab.network():
+            try:
+                return httpx2.get(f"{server.url}/healthz", trust_env=False).is_success
+            except httpx2.TransportError:
+                return False
+
+
+def open_shop(lab: Lab, name: str) -> WorkingCopy:
+    """A healthy shop, from a repository of its own on Gitea to which SDO may write."""
+    forge = gitea.Gitea(lab)
+    url = forge.create_repository(name)
+    forge.add_bot(name)
+    return shop.deploy(lab, url, name)
