@@ -65,9 +65,7 @@ class GiteaForge:
 
     def find_issue(self, repository: str, marker: str, since: datetime) -> Thread | None:
         since = since.astimezone(UTC).replace(microsecond=0)
-        updated = self._pages(
-            f"/repos/{repository}/issues", state="all", type="issues", since=since.isoformat()
-        )
+        updated = self._pages(f"/repos/{repository}/issues", state="all", type="issues", since=since.isoformat())
         for issue in updated:
             recent = datetime.fromisoformat(issue["created_at"]) >= since
             if recent and marker in issue["body"] and self._wrote(issue):
@@ -140,9 +138,7 @@ class GiteaForge:
             if review["comments_count"]:
                 for remark in self._get(f"{_path(ref)}/reviews/{review['id']}/comments"):
                     line = remark["position"] or remark["original_position"] or None
-                    yield self._comment("line", remark, remark["created_at"]).but(
-                        path=remark["path"], line=line
-                    )
+                    yield self._comment("line", remark, remark["created_at"]).but(path=remark["path"], line=line)
 
     def _comment(self, kind: Literal["comment", "review", "line"], source: Json, at: str) -> Comment:
         return Comment(
@@ -185,9 +181,7 @@ class GiteaForge:
         try:
             reply = self._client.request(method, path, json=fields, params=query)
         except httpx2.UnsupportedProtocol as error:
-            raise PermanentError(
-                f"SDO_FORGE_URL must start with https:// or http://: {self._root}"
-            ) from error
+            raise PermanentError(f"SDO_FORGE_URL must start with https:// or http://: {self._root}") from error
         except httpx2.RequestError as error:
             raise TemporaryError(f"cannot reach Gitea at {self._root}: {error}") from error
         if reply.is_success or reply.status_code in expected:

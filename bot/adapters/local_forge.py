@@ -121,9 +121,7 @@ class LocalForge:
     def comment_as(self, ref: ThreadRef, author: str, body: str) -> None:
         with self._locked():
             number = next(n for n in itertools.count(1) if not self._comment_file(ref, n).exists())
-            comment = Comment(
-                id=number, author=author, own=author == ACCOUNT, body=body, at=datetime.now(UTC)
-            )
+            comment = Comment(id=number, author=author, own=author == ACCOUNT, body=body, at=datetime.now(UTC))
             _write(self._comment_file(ref, number), comment)
 
     def merge(self, ref: ThreadRef) -> None:
@@ -153,9 +151,7 @@ class LocalForge:
         tip = self._tip(pull.branch)
         for head in (tip, pull.head):
             if head and self._contains(pull.base, head):
-                return self._save(
-                    pull.but(state="merged", head=head, merge_commit=self._entry(pull.base, head))
-                )
+                return self._save(pull.but(state="merged", head=head, merge_commit=self._entry(pull.base, head)))
         if tip == pull.head:
             return pull
         return self._save(pull.but(head=tip) if tip else pull.but(state="closed"))

@@ -27,9 +27,7 @@ class Package:
 
 
 REST = Package("openapi", "24.0.0", "947ca03fcac48ad091aced18dae7a94ad1a75ebcdfa5d6f82dd80b3711e37c8a")
-WEBHOOKS = Package(
-    "openapi-webhooks", "12.1.0", "112b87c7dcda464640248dcf5965bcd69027c65bb45c26ae78fbf3f0d1eaa740"
-)
+WEBHOOKS = Package("openapi-webhooks", "12.1.0", "112b87c7dcda464640248dcf5965bcd69027c65bb45c26ae78fbf3f0d1eaa740")
 
 
 def load(package: Package, operation_ids: Collection[str]) -> Json:
@@ -97,9 +95,7 @@ def _trim(document: Json, operation_ids: Collection[str]) -> Json:
     schemas: Json = {}
     unread = [operations]
     while unread:
-        for name in set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(unread.pop()))) - set(
-            schemas
-        ):
+        for name in set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(unread.pop()))) - set(schemas):
             schemas[name] = document["components"]["schemas"][name]
             unread.append(schemas[name])
     return {"operations": operations, "components": {"schemas": schemas}}

@@ -30,9 +30,7 @@ def update(call: Call, thread: Issue) -> Json:
     if state != thread.state:
         thread.closed_at = now() if state == "closed" else None
         if isinstance(thread, Pull):
-            announce(
-                call.repo, call.webhooks, call.login, "closed" if thread.closed_at else "reopened", thread
-            )
+            announce(call.repo, call.webhooks, call.login, "closed" if thread.closed_at else "reopened", thread)
     return views.issue(call.repo, thread)
 
 

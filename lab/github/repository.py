@@ -43,9 +43,7 @@ class Repository:
         pull.head_sha, pull.base_sha = self.git(
             "rev-parse", f"refs/heads/{pull.branch}", f"refs/heads/{pull.base}"
         ).split()
-        pull.merge_commit_sha = self._combine(
-            pull, f"Merge {pull.head_sha} into {pull.base_sha}", pull.head_sha
-        )
+        pull.merge_commit_sha = self._combine(pull, f"Merge {pull.head_sha} into {pull.base_sha}", pull.head_sha)
         self.git("update-ref", f"refs/pull/{pull.number}/head", pull.head_sha)
 
     def merge(self, pull: Pull, method: str) -> str | None:
