@@ -1,0 +1,86 @@
+"""What GitHub and Gitea promise beyond a plain checkout: accounts, reviews and ways to merge."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.domain.errors import PermanentError
+
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+def test_the_merge_commit_is_where_the_base_stood_after_the_merge(hosted, method):
+    hosted.clone.push("sdo/fix", file="first.yaml")
+    hosted.clone.push("main", file="unrelated.yaml")
+    pull = hosted.propose("sdo/fix")
+
+    hosted.dev.merge(pull.ref.number, method)
+    hosted.clone.delete("sdo/fix")
+
+    assert hosted.forge.thread(pull.ref) == pull.but(state="merged", merge_commit=hosted.clone.tip("main"))
+    hosted.clone.git("fetch", "origin")
+    assert hosted.clone.git("ls-tree", "--name-only", "origin/main").split() == [
+        "app.yaml",
+        "first.yaml",
+        "unrelated.yaml",
+    ]
+    assert bool(hosted.clone.git("branch", "-r", "--contains", pull.head, "origin/main")) == (method == "merge")
+
+
+def test_a_pull_request_that_a_person_closed_has_no_merge_commit(hosted):
+    pull = hosted.propose()
+
+    hosted.dev.close(pull.ref.number)
+
+    assert hosted.forge.find_pull(hosted.repository, "sdo/fix") == pull.but(state="closed")
+
+
+def test_submitted_reviews_and_their_remarks_count_as_comments(hosted):
+    pull = hosted.propose()
+    hosted.dev.review(pull.ref.number, "Too few")
+    hosted.dev.review(pull.ref.number, "", [("app.yaml", 1, "Make it 3")])
+    hosted.bot.review(pull.ref.number, "A draft", [("app.yaml", 1, "Unsent")], submit=False)
+
+    comments = hosted.forge.comments(pull.ref)
+
+    assert [(each.kind, each.author, each.body, each.path, each.line) for each in comments] == [
+        ("review", "dev", "Too few", None, None),
+        ("line", "dev", "Make it 3", "app.yaml", 1),
+    ]
+
+
+def test_a_marker_copied_into_a_persons_issue_is_not_believed(hosted):
+    hosted.dev.open_issue("Look", "<!-- marker -->")
+
+    assert hosted.forge.find_issue(hosted.repository, "<!-- marker -->", LONG_AGO) is None
+
+
+def test_an_issue_is_found_beyond_the_first_page(hosted):
+    wanted = hosted.open_issue("<!-- marker -->")
+    for _ in range(100):
+        hosted.open_issue()
+
+    assert hosted.forge.find_issue(hosted.repository, "<!-- marker -->", LONG_AGO) == wanted
+
+
+def test_the_newest_status_is_the_judges_last_word(hosted):
+    commit = hosted.clone.push("sdo/fix")
+
+    hosted.forge.set_status(hosted.repository, commit, "failure", "failed")
+    hosted.forge.set_status(hosted.repository, commit, "success", "unverified: 🚧 " + "long " * 40)
+
+    newest = hosted.dev.statuses(commit)[0]
+    assert (newest["context"], newest["state"]) == ("sdo/judge", "success")
+    assert newest["description"].startswith("unverified: ")
+
+
+def test_only_writers_can_write(hosted):
+    logins = ["dev", "sdo", "visitor", "nobody-at-all"]
+
+    assert [login for login in logins if hosted.forge.can_write(hosted.repository, login)] == ["dev", "sdo"]
+
+
+def test_a_missing_repository_is_a_permanent_error(hosted):
+    with pytest.raises(PermanentError, match="repository's name"):
+        hosted.forge.find_pull("dev/missing", "sdo/fix")
