@@ -115,6 +115,15 @@ def test_a_reindented_file_gets_its_entry_back_at_the_new_depth(history):
     assert history.undo({"a.yaml": earlier}, {"a.yaml": current}, ["ports"]) == {"a.yaml": expected}
 
 
+@pytest.mark.parametrize(
+    ("earlier", "current", "expected"),
+    [("\n  b: 1\n  c: 1", " {b: 2, c: 2}", " {b: 1, c: 2}"), ("\n  b:\n    x: 1", " {b: 2}", "\n  b:\n    x: 1")],
+)
+def test_a_change_of_style_is_undone_only_if_it_must_be(history, earlier, current, expected):
+    earlier, current, expected = ({"a.yaml": f"kind: A\na:{text}\n"} for text in (earlier, current, expected))
+    assert history.undo(earlier, current, ["a.b"]) == expected
+
+
 def test_json_keeps_its_commas(history):
     earlier = '{\n  "kind": "A",\n  "b": 1,\n  "c": 2\n}\n'
     current = '{\n  "kind": "A",\n  "b": 5\n}\n'

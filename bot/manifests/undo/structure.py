@@ -33,8 +33,9 @@ class _Splitter:
         if a.entries and b.entries and a.kind == b.kind:
             layouts = Layout(self._now, ours), Layout(self._then, theirs)
             pairs = self._pairs(a, b)
-            # An entry cannot be put back among others of another style.
-            if a.flow == b.flow or all(i is not None for i, _ in pairs):
+            # Between flow and block style, only a scalar can be carried over, and only into another's place.
+            scalars = all(entry.value.kind == "scalar" for entry in a.entries + b.entries)
+            if a.flow == b.flow or (scalars and all(i is not None for i, _ in pairs)):
                 return layouts[0].joined(list(self._entries(*layouts, pairs, place)))
         shift = column(self._now, ours.start) - column(self._then, theirs.start)
         then = text_of(indented(self._then[theirs.head : theirs.end], shift), frozenset())
