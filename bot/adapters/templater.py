@@ -21,9 +21,7 @@ class Programs:
     def __init__(self, cache: Path, timeout_seconds: float = TIMEOUT_SECONDS) -> None:
         self._home = cache.absolute()
         self._timeout_seconds = timeout_seconds
-        self._environment = {
-            name: value for name, value in os.environ.items() if name.upper() in _INHERITED
-        } | {
+        self._environment = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED} | {
             "HOME": str(self._home),
             "GIT_ALLOW_PROTOCOL": "none",
         }

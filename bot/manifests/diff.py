@@ -69,9 +69,7 @@ def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[tuple[FieldPat
         yield path, old, new
 
 
-def _positional_differences(
-    old: list[Any], new: list[Any], path: FieldPath
-) -> Iterator[tuple[FieldPath, Any, Any]]:
+def _positional_differences(old: list[Any], new: list[Any], path: FieldPath) -> Iterator[tuple[FieldPath, Any, Any]]:
     by_index = [
         difference
         for index, pair in enumerate(zip_longest(old, new))
@@ -80,9 +78,7 @@ def _positional_differences(
     if not by_index:
         return
     # After an insertion or removal, positions would pair items that have nothing to do with each other.
-    shifted = len(old) != len(new) and any(
-        a != b and (a in new or b in old) for a, b in zip(old, new, strict=False)
-    )
+    shifted = len(old) != len(new) and any(a != b and (a in new or b in old) for a, b in zip(old, new, strict=False))
     if shifted or not all(isinstance(item, dict) for item in old + new):
         yield path, old, new
     else:

@@ -19,8 +19,7 @@ def stable_ids(rendering: Rendering) -> dict[ResourceId, ResourceId]:
     stems = {
         resource: resource._replace(name=match[1])
         for resource in rendering
-        if resource[:2] in (("", "ConfigMap"), ("", "Secret"))
-        and (match := _HASHED_NAME.fullmatch(resource.name))
+        if resource[:2] in (("", "ConfigMap"), ("", "Secret")) and (match := _HASHED_NAME.fullmatch(resource.name))
     }
     claims = Counter(stems.values())
     return {resource: stem for resource, stem in stems.items() if claims[stem] == 1 and stem not in rendering}
@@ -31,9 +30,7 @@ def without_hashes(rendering: Rendering) -> Rendering:
     if not (ids := stable_ids(rendering)):
         return rendering
     names = {resource.name: f"{stem.name}-hash" for resource, stem in ids.items()}
-    return {
-        ids.get(resource, resource): _renamed(manifest, names) for resource, manifest in rendering.items()
-    }
+    return {ids.get(resource, resource): _renamed(manifest, names) for resource, manifest in rendering.items()}
 
 
 def _renamed(value: Any, names: Mapping[str, str]) -> Any:

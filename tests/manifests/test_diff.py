@@ -71,15 +71,11 @@ def test_a_generated_config_map_changes_only_in_its_data():
     [change] = changes(before, after)
     assert (change.resource.name, change.field) == ("env", "data.level")
     assert holds(after, [change])
-    assert {value_at(after, resource, change.path) for resource in (change.resource, next(iter(after)))} == {
-        "debug"
-    }
+    assert {value_at(after, resource, change.path) for resource in (change.resource, next(iter(after)))} == {"debug"}
 
 
 def test_a_reference_that_lost_its_hash_is_a_change():
-    [change] = changes(
-        generated("env-2456789bcd", "info"), generated("env-2456789bcd", "info", reference="env")
-    )
+    [change] = changes(generated("env-2456789bcd", "info"), generated("env-2456789bcd", "info", reference="env"))
     assert (change.resource, change.new) == (WEB, "env")
 
 

@@ -231,7 +231,5 @@ def test_a_link_in_a_chart_may_neither_leave_nor_loop(repo, destination, cause):
 
 def test_a_values_schema_cannot_load_another_file(repo):
     outside = (repo.root.parent / "outside.json").as_uri()
-    repo.write(
-        {"../outside.json": '{"required": ["hunter2"]}', "app/values.schema.json": f'{{"$ref": "{outside}"}}'}
-    )
+    repo.write({"../outside.json": '{"required": ["hunter2"]}', "app/values.schema.json": f'{{"$ref": "{outside}"}}'})
     assert "web" in repo.named()

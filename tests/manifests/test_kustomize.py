@@ -30,9 +30,7 @@ def overlay(repo):
 def test_a_generated_setting_is_one_change(repo):
     before = repo.render()
     repo.write({"app/kustomization.yaml": OVERLAY.replace("info", "debug")})
-    assert [(str(c.resource), c.field) for c in changes(before, repo.render())] == [
-        ("ConfigMap/env", "data.LEVEL")
-    ]
+    assert [(str(c.resource), c.field) for c in changes(before, repo.render())] == [("ConfigMap/env", "data.LEVEL")]
 
 
 def test_the_applications_overrides_apply_and_leave_the_checkout_alone(repo):
@@ -72,10 +70,7 @@ def test_override_files_win_over_the_application_and_its_own_file_wins_last(repo
             "app/.argocd-source-shop.yaml": "kustomize: {nameSuffix: -shop}",
         }
     )
-    assert (
-        "namespace"
-        not in repo.named(kustomize={"namePrefix": "cr-", "namespace": "x"})["all-web-shop"]["metadata"]
-    )
+    assert "namespace" not in repo.named(kustomize={"namePrefix": "cr-", "namespace": "x"})["all-web-shop"]["metadata"]
 
 
 def test_an_empty_block_does_not_choose_the_tool(repo):
@@ -116,9 +111,7 @@ def test_a_base_outside_the_repository_is_refused(repo, kustomization):
 
 
 def test_a_generator_cannot_read_through_a_link(repo):
-    repo.write(
-        {"../token": "hunter2", "app/kustomization.yaml": "configMapGenerator: [{name: a, files: [link]}]"}
-    )
+    repo.write({"../token": "hunter2", "app/kustomization.yaml": "configMapGenerator: [{name: a, files: [link]}]"})
     (repo.root / "app/link").symlink_to("../../token")
     with pytest.raises(RenderError, match="is not in or below") as caught:
         repo.render()
@@ -144,12 +137,8 @@ def test_nothing_is_fetched(repo, kustomization):
 
 
 def test_a_program_in_the_checkout_is_not_run(repo):
-    function = (
-        "kind: A\nmetadata:\n  name: a\n  annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}"
-    )
-    repo.write(
-        {"app/kustomization.yaml": "generators: [f.yaml]", "app/f.yaml": "apiVersion: a/v1\n" + function}
-    )
+    function = "kind: A\nmetadata:\n  name: a\n  annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}"
+    repo.write({"app/kustomization.yaml": "generators: [f.yaml]", "app/f.yaml": "apiVersion: a/v1\n" + function})
     repo.write({"app/run": f"#!/bin/sh\ntouch {repo.root}/ran\n"})
     (repo.root / "app/run").chmod(0o755)
     with pytest.raises(RenderError, match="plugins disabled"):

@@ -28,9 +28,7 @@ class ChartRepositories:
     def archive(self, url: str, name: str, version: str) -> bytes:
         """A released version never changes, but the newest in a range does."""
         period = 0 if EXACT_VERSION.fullmatch(version) else time.monotonic() // RANGE_LIFETIME_SECONDS
-        return self._memo.get(
-            [repr((url, name, version, period)).encode()], lambda: self._pull(url, name, version)
-        )
+        return self._memo.get([repr((url, name, version, period)).encode()], lambda: self._pull(url, name, version))
 
     def _pull(self, url: str, name: str, version: str) -> bytes:
         if url.startswith(("http://", "https://")):

@@ -51,9 +51,7 @@ class Chart:
                 chart._add_folder(prefix, checkout, source)
             else:
                 chart._origins[prefix] = f"{name}/"
-                chart._add_archive(
-                    prefix, repositories.archive(url, name, chart._version_of(dependency)), name
-                )
+                chart._add_archive(prefix, repositories.archive(url, name, chart._version_of(dependency)), name)
         return chart
 
     def origin_of(self, path: str) -> str:
@@ -95,9 +93,7 @@ class Chart:
     def _refuse_deep(self, prefix: str) -> None:
         """This also ends a cycle of links."""
         if prefix.count("/") > MAX_NESTING:
-            raise RenderError(
-                f"folders nest deeper than the limit of {MAX_NESTING}", self.origin_of("Chart.yaml")
-            )
+            raise RenderError(f"folders nest deeper than the limit of {MAX_NESTING}", self.origin_of("Chart.yaml"))
 
     def _document(self, path: str) -> Any:
         return next(iter(load_all(self.files.get(path, b""), self.origin_of(path))), None)
@@ -131,6 +127,4 @@ class Chart:
             fits = locked.removeprefix("v") == wanted.removeprefix("v") or not EXACT_VERSION.fullmatch(wanted)
             if item["name"] == dependency["name"] and fits:
                 return locked
-        raise RenderError(
-            f"out of sync with the dependency {dependency['name']} {wanted}", self.origin_of(lock)
-        )
+        raise RenderError(f"out of sync with the dependency {dependency['name']} {wanted}", self.origin_of(lock))

@@ -15,11 +15,7 @@ class Checkout:
         """Where `path` really leads, whether or not anything is there. Refused if that is outside."""
         # Go's tools drop `..` before they follow links, so the same is done here.
         written = Path(os.path.normpath(path))
-        if (
-            "\0" in str(written)
-            or len(bytes(written)) > 4000
-            or max(map(len, bytes(written).split(b"/"))) > 255
-        ):
+        if "\0" in str(written) or len(bytes(written)) > 4000 or max(map(len, bytes(written).split(b"/"))) > 255:
             raise RenderError("a path is too long, or is not text", named_in)
         if written.is_relative_to(self.root):
             real = Path(os.path.realpath(written))

@@ -59,9 +59,7 @@ def _globs(pattern: str) -> list[str]:
     while pending:
         glob = pending.pop()
         if braces := _INNERMOST_BRACES.search(glob):
-            pending += [
-                glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(",")
-            ]
+            pending += [glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(",")]
         else:
             globs.append(glob)
         if len(globs) + len(pending) > MAX_GLOB_ALTERNATIVES:

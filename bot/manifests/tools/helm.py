@@ -22,9 +22,7 @@ _TEMPLATE = re.compile(r"(?:template: |\(|error on )([^\s:()]+/templates/[^\s:()
 
 
 class Helm:
-    def __init__(
-        self, templater: Templater, memo: Memo, kube_version: str, api_versions: Sequence[str]
-    ) -> None:
+    def __init__(self, templater: Templater, memo: Memo, kube_version: str, api_versions: Sequence[str]) -> None:
         self._templater, self._memo = templater, memo
         self._repositories = ChartRepositories(templater, memo)
         self._kube_version, self._api_versions = kube_version, api_versions
@@ -67,17 +65,14 @@ class Helm:
             "api-versions": ",".join(options.get("apiVersions") or self._api_versions),
             "include-crds": not options.get("skipCrds"),
             "skip-tests": options.get("skipTests"),
-            "skip-schema-validation": options.get("skipSchemaValidation")
-            or helm_values.schema_reaches_out(chart),
+            "skip-schema-validation": options.get("skipSchemaValidation") or helm_values.schema_reaches_out(chart),
         }
         return [f"--{flag}={value}" for flag, value in settings.items() if value]
 
     def _stable(self, arguments: Sequence[str], files: Mapping[str, bytes]) -> bytes:
         manifests = self._template(arguments, files)
         if volatile.may_vary([*files.values(), *map(str.encode, arguments)]):
-            redated = {
-                path: volatile.at_another_date(text) for path, text in files.items() if "/templates/" in path
-            }
+            redated = {path: volatile.at_another_date(text) for path, text in files.items() if "/templates/" in path}
             again = self._template(arguments, {**files, **redated})
             if len(again) != len(manifests):
                 raise RenderError("the chart gives a different number of resources each time")

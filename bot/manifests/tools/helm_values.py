@@ -59,8 +59,7 @@ def schema_reaches_out(chart: Chart) -> bool:
             except (ValueError, RecursionError) as error:
                 raise RenderError(f"not valid JSON: {error}", chart.origin_of(path)) from error
     return any(
-        key in _SCHEMA_LINKS and isinstance(link, str) and not _BUILT_IN_LINK.match(link)
-        for key, link in fields
+        key in _SCHEMA_LINKS and isinstance(link, str) and not _BUILT_IN_LINK.match(link) for key, link in fields
     )
 
 
@@ -68,15 +67,11 @@ def _value_files(target: Target, chart: Chart) -> Iterator[Input]:
     """Each file counts once, and one that is listed by name keeps that place whatever a glob matches."""
     optional = bool(target.options.get("ignoreMissingValueFiles"))
     entries = [
-        (entry, _matches(target, chart, entry, optional=optional))
-        for entry in target.options.get("valueFiles", [])
+        (entry, _matches(target, chart, entry, optional=optional)) for entry in target.options.get("valueFiles", [])
     ]
     named = {file for entry, files in entries if not _GLOB.search(entry) for file in files.items()}
     ordered = (
-        file
-        for entry, files in entries
-        for file in files.items()
-        if not (_GLOB.search(entry) and file in named)
+        file for entry, files in entries for file in files.items() if not (_GLOB.search(entry) and file in named)
     )
     return (Input("--values=", *file) for file in dict.fromkeys(ordered))
 
@@ -92,9 +87,7 @@ def _matches(target: Target, chart: Chart, entry: str, *, optional: bool) -> dic
     elif target.source.chart:
         pattern = Path("/", path)
         files = {
-            chart.origin_of(n): text
-            for n, text in sorted(chart.files.items())
-            if Path("/", n).match(str(pattern))
+            chart.origin_of(n): text for n, text in sorted(chart.files.items()) if Path("/", n).match(str(pattern))
         }
     else:
         files = _read(target.checkout, target.folder, path)

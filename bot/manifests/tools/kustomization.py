@@ -33,9 +33,7 @@ class References:
         self.files: list[Path] = []
         """The kustomizations, and the resource files that they list."""
 
-    def follow(
-        self, reference: str, folder: Path, named_in: str | None = None, *, plugin: bool = False
-    ) -> None:
+    def follow(self, reference: str, folder: Path, named_in: str | None = None, *, plugin: bool = False) -> None:
         """Raises if this, or anything that it leads to, is outside the checkout."""
         _refuse_remote(reference, named_in)
         path = self._checkout.locate(folder / reference, named_in)
@@ -76,9 +74,7 @@ class References:
 
 def _refuse_remote(reference: str, file: str | None) -> None:
     if _REMOTE.search(reference):
-        raise UnsupportedSourceError(
-            f"{file or 'the Application'}: SDO does not fetch the remote {reference}"
-        )
+        raise UnsupportedSourceError(f"{file or 'the Application'}: SDO does not fetch the remote {reference}")
 
 
 def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

@@ -90,9 +90,7 @@ def _editable_copy(target: Target, mirror: Path, additions: Json) -> Path:
         if (original / name).is_file():
             file = target.checkout.name(original / name)
             settings: Any = next(iter(load_all(target.checkout.read(original / name), file)), {})
-            if not isinstance(settings, dict) or any(
-                not isinstance(settings.get(k) or [], list) for k in additions
-            ):
+            if not isinstance(settings, dict) or any(not isinstance(settings.get(k) or [], list) for k in additions):
                 raise RenderError("not a valid kustomization", file)
             for key, items in additions.items():
                 present = settings.get(key) or []

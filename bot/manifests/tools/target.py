@@ -30,9 +30,7 @@ class Target:
     @cached_property
     def checkout(self) -> Checkout:
         if self.root is None:
-            raise UnsupportedSourceError(
-                f"{self.source.repo_url} is not a Git or chart repository that SDO reads"
-            )
+            raise UnsupportedSourceError(f"{self.source.repo_url} is not a Git or chart repository that SDO reads")
         return Checkout(self.root)
 
     @cached_property
@@ -83,9 +81,7 @@ class Target:
             for tool in _TOOLS
             if (block := getattr(self.source, tool)) is not None and (tool == "plugin" or any(block.values()))
         }
-        return (
-            blocks if self.source.chart else overridden(blocks, self.checkout, self.folder, self.app.key.name)
-        )
+        return blocks if self.source.chart else overridden(blocks, self.checkout, self.folder, self.app.key.name)
 
 
 def targets(app: Application, roots: Sequence[Path | None]) -> Iterator[Target]:

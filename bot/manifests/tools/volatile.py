@@ -10,9 +10,7 @@ from typing import Any
 PLACEHOLDER = "volatile"
 """Valid as a name, as a label and as base64, so that it upsets no schema."""
 
-_UNSTABLE_FUNCTION = re.compile(
-    rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|bcrypt|htpasswd|encryptAES|now|ago)\b"
-)
+_UNSTABLE_FUNCTION = re.compile(rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|bcrypt|htpasswd|encryptAES|now|ago)\b")
 _ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
 _STRING_OR_NOW = re.compile(rb"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])now\b""")
 _ANOTHER_DATE = b'(toDate "2006-01-02T15:04:05" "1999-12-31T23:59:59")'
@@ -20,16 +18,12 @@ _PEM_BLOCK = re.compile(r"-----BEGIN [^\n]*\n[\sA-Za-z0-9+/=]*-----END [A-Z ]*--
 
 
 def may_vary(contents: Iterable[bytes]) -> bool:
-    return any(
-        _UNSTABLE_FUNCTION.search(action) for content in contents for action in _ACTION.findall(content)
-    )
+    return any(_UNSTABLE_FUNCTION.search(action) for content in contents for action in _ACTION.findall(content))
 
 
 def at_another_date(template: bytes) -> bytes:
     """Two runs within one second would otherwise agree on `now`."""
-    return _ACTION.sub(
-        lambda action: _STRING_OR_NOW.sub(lambda m: m[1] or _ANOTHER_DATE, action[0]), template
-    )
+    return _ACTION.sub(lambda action: _STRING_OR_NOW.sub(lambda m: m[1] or _ANOTHER_DATE, action[0]), template)
 
 
 def masked(first: Any, second: Any, key: str = "") -> Any:
