@@ -1,14 +1,18 @@
 """The lab's command line. SDO_LAB names the lab to act on."""
 
+import os
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from bot.cli.terminal import console
 from lab import gitea, tools
 from lab.cluster import Lab
+from lab.faults import FAULTS
 from lab.processes import LabError
 
 app = App(name="lab", help="A sealed Kubernetes with Argo CD, Gitea and a registry.", version_flags=[])
@@ -57,6 +61,53 @@ def open_to_browser() -> None:
         print(f"Argo CD  {urls.argocd}/api/v1/applications  (admin / {argocd_password}; API only, no web UI)")
         print("Press Ctrl-C to stop forwarding.", flush=True)
         threading.Event().wait()
+
+
+@app.command
+def live(fault: str = "redis-host") -> None:
+    """Start a lab, play one incident on it, and keep it open for a browser until you press Enter."""
+    from lab.live import play
+
+    with _temporary("live", fault) as lab, lab.forward() as urls:
+        play(lab, fault, console())
+        print(f"Both pull requests: {urls.gitea}/{gitea.OWNER}/shop/pulls?state=all")
+        if sys.stdin.isatty():
+            input(f"Sign in as {gitea.OWNER} / {gitea.password_of(gitea.OWNER)}. Press Enter to stop the lab. ")
+
+
+@app.command
+def sweep(*faults: str) -> int:
+    """Run these faults, or all, against SDO with no model. Fails if one is missed or wrongly repaired."""
+    from lab.sweep import sweep
+
+    outcomes = set()
+    with _temporary("sweep", *faults) as lab:
+        for result in sweep(lab, faults or list(FAULTS)):
+            print(f"{result.fault:28}{result.outcome:12}{result.seconds:4.0f} s", flush=True)
+            outcomes.add(result.outcome)
+    return int(bool(outcomes & {"wrong", "missed"}))
+
+
+@app.command
+def record() -> None:
+    """Record the incident of `sdo demo` again."""
+    from lab.record import record
+
+    with _temporary("record") as lab:
+        print(record(lab))
+
+
+@contextmanager
+def _temporary(purpose: str, *faults: str) -> Iterator[Lab]:
+    if unknown := set(faults) - FAULTS.keys():
+        raise LabError(f"no fault called {', '.join(sorted(unknown))}; there are {', '.join(FAULTS)}")
+    lab = Lab(f"{purpose}-{os.getpid()}")
+    print("Starting a cluster. The first time, its programs are installed.", file=sys.stderr)
+    try:
+        lab.up()
+        yield lab
+    finally:
+        lab.down()
 
 
 if __name__ == "__main__":

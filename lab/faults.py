@@ -68,9 +68,7 @@ class Fault:
 def _setting(message: str, service: str, variable: str, old: int, new: int) -> Change:
     entry = f"name: {variable}\n              value: "
     edit = Edit(f"manifests/{service}.yaml", f'{entry}"{old}"', f'{entry}"{new}"')
-    return Change(
-        message, (edit,), service, f'.spec.containers[0].env[?(@.name=="{variable}")].value', str(new)
-    )
+    return Change(message, (edit,), service, f'.spec.containers[0].env[?(@.name=="{variable}")].value', str(new))
 
 
 LONGER_CARTS = _setting("Keep carts for an hour", "cart", "CART_TTL_SECONDS", 900, 3600)
@@ -115,20 +113,12 @@ FAULTS = {
         (Edit(CATALOG, "memory: 48Mi", "memory: 24Mi"), Edit(CATALOG, "memory: 96Mi", "memory: 32Mi")),
     ),
     "image-tag": Fault(MORE_FEATURED, (Edit(FRONTEND, "shop:1.0.0", "shop:1.0.O"),)),
-    "probe-path": Fault(
-        CHEAPER_SHIPPING, (Edit(CHECKOUT, f"{READINESS_PATH}/healthz", f"{READINESS_PATH}/health"),)
-    ),
-    "service-selector": Fault(
-        LONGER_CARTS, (Edit(CART, "selector:\n    app: cart", "selector:\n    app: carts"),)
-    ),
+    "probe-path": Fault(CHEAPER_SHIPPING, (Edit(CHECKOUT, f"{READINESS_PATH}/healthz", f"{READINESS_PATH}/health"),)),
+    "service-selector": Fault(LONGER_CARTS, (Edit(CART, "selector:\n    app: cart", "selector:\n    app: carts"),)),
     "configmap-key": Fault(MORE_FEATURED, (Edit(CONFIG, "store-name:", "store_name:"),)),
     "unschedulable": Fault(
         CHEAPER_SHIPPING,
-        (
-            Edit(
-                CHECKOUT, "      containers:\n", "      nodeSelector:\n        disk: ssd\n      containers:\n"
-            ),
-        ),
+        (Edit(CHECKOUT, "      containers:\n", "      nodeSelector:\n        disk: ssd\n      containers:\n"),),
     ),
     "new-version-needs-setting": Fault(
         NEW_CHECKOUT, omissions=(Edit(CHECKOUT, "          env:\n", f"          env:\n{CURRENCY_VARIABLE}"),)

@@ -72,9 +72,7 @@ class Gitea:
     def comments(self, repository: str, number: int) -> list[Json]:
         return list(self.call("GET", f"{_path(repository)}/issues/{number}/comments"))
 
-    def merge(
-        self, repository: str, number: int, style: Literal["merge", "squash", "rebase"] = "merge"
-    ) -> str:
+    def merge(self, repository: str, number: int, style: Literal["merge", "squash", "rebase"] = "merge") -> str:
         """Merge a pull request as its repository's owner, and return the commit that results."""
         pull_request = f"{_path(repository)}/pulls/{number}"
         deadline = time.monotonic() + MERGE_PATIENCE_SECONDS

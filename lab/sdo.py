@@ -13,9 +13,7 @@ from typing import IO
 
 import httpx2
 
-from lab import gitea, shop
 from lab.cluster import Lab
-from lab.gitops import WorkingCopy
 from lab.processes import LabError, wait_until
 
 COMMAND = str(Path(sys.executable).with_name("sdo"))
@@ -36,9 +34,6 @@ class Sdo:
             "PATH": f"{lab.bin}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(lab.state),
             "KUBECONFIG": str(lab.reader_kubeconfig),
-            "SDO_FORGE": "gitea",
-            "SDO_FORGE_URL": gitea.URL,
-            "SDO_FORGE_TOKEN": gitea.Gitea(lab).tokens[gitea.BOT],
             **settings,
         }
 
@@ -47,7 +42,7 @@ class Sdo:
             return subprocess.run([COMMAND, *args], env=self.env, capture_output=True, text=True)
 
     @contextmanager
-    def serving(self, log: IO[str]) -> Iterator[Server]:
+    def serving(self, log: IO[str] | None) -> Iterator[Server]:
         """`sdo serve`, with Argo CD's notifications pointed at it."""
         with self._lab.network():
             with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -71,11 +66,3 @@ class Sdo:
                 return httpx2.get(f"{server.url}/healthz", trust_env=False).is_success
             except httpx2.TransportError:
                 return False
-
-
-def open_shop(lab: Lab, name: str) -> WorkingCopy:
-    """A healthy shop, from a repository of its own on Gitea to which SDO may write."""
-    forge = gitea.Gitea(lab)
-    url = forge.create_repository(name)
-    forge.add_bot(name)
-    return shop.deploy(lab, url, name)

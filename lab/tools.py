@@ -18,6 +18,7 @@ PREFIX = CACHE / "tools"
 BIN = PREFIX / "bin"
 
 RENDERERS = ("kubernetes-helm=3", "kustomize=5")
+NODE = ("nodejs",)
 CONDA_PACKAGES = (
     *RENDERERS,
     "argocd-cli=3.4",
@@ -66,8 +67,16 @@ def install() -> Path:
 
 def install_renderers() -> Path:
     """Install Helm and Kustomize for the current user, and return the folder that holds just these two."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return _install_once(cache / "sdo-lab" / "renderers", RENDERERS, _install_renderers)
+    return _install_once(user_cache() / "renderers", RENDERERS, _install_renderers)
+
+
+def install_node() -> Path:
+    """Install Node.js for the current user, and return the folder that holds npm."""
+    return _install_once(user_cache() / "node", NODE, lambda to: asyncio.run(_install_from_conda_forge(NODE, to)))
+
+
+def user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sdo-lab"
 
 
 def _install_once(prefix: Path, packages: Sequence[str], installer: Callable[[Path], None]) -> Path:

@@ -1,9 +1,9 @@
 """The one loop that every agent runs on. Limits are enforced here, whatever the model says."""
 
 import json
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from time import monotonic
 from typing import Literal
 
 from bot.agents.tools import Conclusion, Tool, ToolError
@@ -50,7 +50,7 @@ class Conversation:
         self._answered: set[tuple[str, str]] = set()
 
     def run(self, opening: str) -> Run:
-        deadline = time.monotonic() + self._limits.seconds
+        deadline = monotonic() + self._limits.seconds
         definitions = [tool.definition for tool in self._tools.values()]
         pending: list[Json] = [self._text(opening)]
         fruitless = 0
@@ -59,7 +59,7 @@ class Conversation:
                 last = self._cost.model_calls == self._limits.steps - 1
                 warning = [self._text(LAST_STEP.format(endings=self._endings))] if last else []
                 self._messages.append({"role": "user", "content": pending + warning})
-            seconds = deadline - time.monotonic()
+            seconds = deadline - monotonic()
             try:
                 reply = self._model.reply(Request(self._system, definitions, self._messages, REPLY_TOKENS, seconds))
             except SdoError as error:
@@ -84,7 +84,7 @@ class Conversation:
             return f"{self._limits.steps} steps"
         if self._cost.tokens >= self._limits.tokens:
             return f"{self._limits.tokens:,} tokens"
-        return f"{self._limits.seconds} seconds" if time.monotonic() >= deadline else None
+        return f"{self._limits.seconds} seconds" if monotonic() >= deadline else None
 
     def _answer(self, reply: Reply) -> list[Json] | Conclusion:
         """What to say next; nothing, if the model is only to go on."""

@@ -23,7 +23,7 @@ from bot.domain.ports import Model
 from bot.domain.resources import Rendering
 from bot.knowledge.shelf import Shelf
 from bot.manifests import yaml
-from bot.manifests.diff import changes, unified
+from bot.manifests.diff import unified
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import FileError, Workspace
 from bot.reports.templating import render
@@ -97,15 +97,9 @@ class Repairer:
             if not found:
                 raise ToolError(f"{resource} is not rendered. These are: {', '.join(map(str, masked))}.")
             return "---\n".join(map(yaml.dump, found))
-        touched = dict.fromkeys(change.resource for change in changes(self._start, rendering))
-        problems = [
-            f"Schema error in {id_}: {problem}"
-            for id_ in touched
-            if id_ in rendering
-            for problem in self._assignment.schemas.problems(rendering[id_]) or ()
-        ]
+        problems, _ = self._assignment.schemas.new_problems(self._start, rendering)
         diff = unified(self._case.masked(self._start), masked)
-        return "\n".join([diff or "The rendered manifests are unchanged.", *problems])
+        return "\n".join([diff or "The rendered manifests are unchanged.", *(f"Schema error in {p}" for p in problems)])
 
     def propose(
         self,

@@ -14,6 +14,7 @@ from bot.diagnosis.view import selects
 from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.domain.symptoms import Ailment, LogExcerpt, Symptom
 from bot.domain.values import dig
+from bot.manifests.generated import without_hashes
 
 _RUNTIME = "env|envFrom|args|command|image|data|stringData|volumes|volumeMounts|securityContext|serviceAccountName"
 _ANY = r"(?!metadata\.|.*template\.metadata\.annotations)"
@@ -69,7 +70,7 @@ class Suspect:
 
 class Inquiry:
     def __init__(self, healthy: Rendering, broken: Rendering, changes: Sequence[FieldChange]) -> None:
-        self._healthy, self._broken, self._changes = healthy, broken, changes
+        self._healthy, self._broken, self._changes = without_hashes(healthy), without_hashes(broken), changes
 
     def suspects(self, symptom: Symptom, logs: Sequence[LogExcerpt]) -> list[Suspect]:
         """Heaviest first."""
@@ -101,7 +102,7 @@ class Inquiry:
             yield ECHOED, f"the error speaks of `{echoed[0]}`"
         names = {resource.name for resource in self._broken if resource.kind in {*REFERABLE, "Service"}}
         if (lost := sorted((old - new) & names)) and new and not new & names:
-            yield NAMED, f"it used to name `{lost[0]}`, and now names nothing in the application"
+            yield NAMED, f"it no longer names `{lost[0]}`, or anything else in the application"
 
     def _depended_on(self, symptom: Symptom) -> set[ResourceId]:
         near = {symptom.resource}
@@ -115,7 +116,7 @@ class Inquiry:
                     if selects(selector, dig(manifest, "spec", "template", "metadata", "labels", default={}))
                 }
             else:
-                mentioned = set(_leaves(spec))
+                mentioned = {leaf.removesuffix("-hash") for leaf in _leaves(spec)}
                 near |= {id_ for id_ in rendering if id_.kind in REFERABLE and id_.name in mentioned}
         return near
 
@@ -131,15 +132,15 @@ def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
     container = _container(change)
     if container and symptom.container and container != symptom.container:
         # A new or changed neighbour shares the pod's ports and volumes, but not its settings.
-        return (POSSIBLE, "it shares the pod") if not _below_container(change) else None
+        return (POSSIBLE, "it shares the failing pod") if not _below_container(change) else None
     decisive, possible = CAUSES.get(symptom.ailment, (None, _ANY))
     if probe := re.search(r"(?i)(liveness|readiness|startup) probe", symptom.message):
         decisive = f"{probe[1].lower()}Probe|startupProbe"
     if decisive and _matches(decisive, change) and not _more_memory(change):
-        return POSSIBLE + DECISIVE, "this field decides it"
+        return POSSIBLE + DECISIVE, "that field governs this kind of failure"
     whole = not change.path or not _below_container(change)
     if whole or (re.match(possible, change.field) if possible is _ANY else _matches(possible, change)):
-        return POSSIBLE, "nothing else that it depends on changed in a way that could cause this"
+        return POSSIBLE, "no other change could have caused this"
     return None
 
 

@@ -50,7 +50,7 @@ def _undo_fields(case: Case, comparison: Comparison, workspace: Workspace) -> Ca
     culprit = _first_commit(case, comparison, workspace, lambda r: holds(case.sources.render(r), faulty[:1]))
     return Candidate(
         title=f"Restore {_subject(faulty)}",
-        cause=" ".join(map(_explained, suspects[:LISTED])),
+        cause=" ".join(dict.fromkeys(map(_explained, suspects[:LISTED]))),
         fix=f"Put {_listed(faulty)} back as {_as_it_was(comparison)}.",
         culprit=culprit,
         mitigation=True,
@@ -118,11 +118,11 @@ def _first_commit(
 def _explained(suspect: Suspect) -> str:
     change = suspect.change
     verb = "was added" if change.old is None else "was removed" if change.new is None else "changed"
-    return f"{suspect.symptom.headline} since {_named(change)} {verb}: {suspect.reason}."
+    return f"{_named(change)} {verb}, and {suspect.reason}."
 
 
 def _as_it_was(comparison: Comparison) -> str:
-    revision = ", ".join(f"`{revision[:7]}`" for revision in comparison.baseline.revisions)
+    revision = ", ".join(f"`{revision[:10]}`" for revision in comparison.baseline.revisions)
     known = "the last healthy revision" if comparison.baseline.seen_healthy else "an earlier revision"
     return f"in {revision}, {known}"
 

@@ -36,6 +36,11 @@ class Candidate(Value):
     signature: str = Field("", description="Equal for candidates that render the same changes.")
     kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
 
+    @property
+    def defeats_its_commit(self) -> bool:
+        """An undo that leaves nothing of a commit has taken back what that commit was for."""
+        return self.mitigation and bool(self.culprit and self.signature) and not self.kept
+
 
 class CheckResult(Value):
     check: str

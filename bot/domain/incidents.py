@@ -31,6 +31,7 @@ class Round(Value):
     number: int = 1
     first_attempt: int = 1
     command: Command | None = None
+    forward: bool = Field(False, description="An undo is on offer; this looks for a fix that keeps the change.")
 
 
 class Proposal(Value):
@@ -92,8 +93,8 @@ class Incident(Value):
     def with_proposal(self, **changes: object) -> "Incident":
         return self.but(proposals=(*self.proposals[:-1], self.proposals[-1].but(**changes)))
 
-    def next_round(self, symptoms: tuple[Symptom, ...], command: Command | None = None) -> "Incident":
-        following = Round(number=self.round.number + 1, first_attempt=len(self.attempts) + 1, command=command)
+    def next_round(self, symptoms: tuple[Symptom, ...] = (), **reason: object) -> "Incident":
+        following = Round(number=self.round.number + 1, first_attempt=len(self.attempts) + 1).but(**reason)
         return self.but(stage="repairing", round=following, symptoms=symptoms or self.symptoms)
 
 

@@ -3,7 +3,7 @@
 They raise only TemporaryError and PermanentError.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
@@ -116,7 +116,7 @@ class Repositories(Protocol):
     def __getitem__(self, repository: str) -> Repository: ...
 
 
-class Templater(Protocol):
+class Templater(Hashable, Protocol):
     """Runs helm and kustomize with none of SDO's credentials."""
 
     def run(self, program: str, arguments: Sequence[str], folder: Path) -> bytes:

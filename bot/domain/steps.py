@@ -101,8 +101,8 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
         return Step.PROPOSE
     agent_attempts = sum(attempt.origin == "agent" for attempt in attempts)
     agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
-    # Only the agent can read what the person who asked has to say.
-    if not attempts and not (incident.round.command and agent_may_try):
+    # Only the agent can read what a person has to say, or complete a change.
+    if not attempts and not (agent_may_try and (incident.round.command or incident.round.forward)):
         return Step.TRY_UNDO
     if agent_may_try and not (attempts and attempts[-1].final):
         return Step.TRY_AGENT

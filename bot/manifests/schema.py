@@ -9,8 +9,10 @@ from typing import Any
 from jsonschema_rs import Draft4Validator, ValidationError, ValidationErrorKind
 
 from bot.domain.ports import Environment
+from bot.domain.resources import Rendering
 from bot.domain.values import Json, dig
 from bot.manifests.formats import FORMATS, name_problems
+from bot.manifests.generated import without_hashes
 from bot.manifests.openapi import PATTERNS, schema_for
 
 _LONGEST_SHOWN = 60
@@ -22,6 +24,17 @@ class Schemas:
     def __init__(self, environment: Environment) -> None:
         self._document = cache(environment.openapi)
         self._compiled = cache(self._compile)
+
+    def new_problems(self, before: Rendering, after: Rendering) -> tuple[list[str], set[str]]:
+        """What a change brings in, and the changed kinds that have no schema. The cluster lives with the rest."""
+        old, new = without_hashes(before), without_hashes(after)
+        found, unknown = [], set()
+        for resource in (resource for resource, manifest in new.items() if repr(manifest) != repr(old.get(resource))):
+            if (problems := self.problems(new[resource])) is None:
+                unknown.add(resource.kind)
+            known = self.problems(old[resource]) or [] if problems and resource in old else []
+            found += [f"{resource}: {problem}" for problem in problems or [] if problem not in known]
+        return found, unknown
 
     def problems(self, manifest: Json) -> list[str] | None:
         """None if the cluster has no usable schema for this kind. No message quotes a Secret's data."""

@@ -1,15 +1,14 @@
 """The judge. It works from the commit that would be pushed, not from the repairer's checkout or its word."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 
 from bot.diagnosis.case import Case
-from bot.diagnosis.redaction import MARK
 from bot.domain.candidates import Attempt, Candidate, CheckResult, Verdict
+from bot.domain.edits import FileEdit
 from bot.domain.errors import RenderError
 from bot.domain.ports import Repository
 from bot.domain.resources import FieldChange, Rendering
@@ -30,10 +29,15 @@ NO_REHEARSAL = CheckResult(
 
 def commit_of(repository: Repository, application: str, candidate: Candidate, at: datetime) -> str:
     """The same commit each time, so that the one pushed is the one judged, even after a restart."""
-    patch = candidate.patches[0]
-    parent = combine(repository, patch.onto)
-    files = {edit.path: edit.applied_to(text_at(repository, parent, edit.path)) for edit in patch.edits}
+    parent = combine(repository, candidate.patches[0].onto)
+    files = {edit.path: edit.applied_to(old) for edit, old in _edits(repository, candidate)}
     return repository.commit(parent, files, commit_message(application, candidate), at)
+
+
+def _edits(repository: Repository, candidate: Candidate) -> list[tuple[FileEdit, str | None]]:
+    """Each with the text that it applies to."""
+    parent = combine(repository, candidate.patches[0].onto)
+    return [(edit, text_at(repository, parent, edit.path)) for edit in candidate.patches[0].edits]
 
 
 class Judge:
@@ -45,10 +49,13 @@ class Judge:
         patch = candidate.patches[0]
         checkout = self._sources.checkout(patch.repository)
         commit = commit_of(checkout.repository, self._sources.app.key.name, candidate, attempt.at)
-        scope = checks.scope(candidate, self._case.redactor) or self._idle_files(checkout, commit, candidate)
+        leaks = (checks.secrets(edit, old, self._case.redactor) for edit, old in _edits(checkout.repository, candidate))
+        scope = checks.scope(candidate) or next(filter(None, leaks), None) or self._idle(checkout, commit, candidate)
         edited = ", ".join(f"`{edit.path}`" for edit in patch.edits[:5])
         results = [checks.result("Scope", scope, f"Edits only what the application renders from: {edited}.")]
-        return self._judged(attempt, candidate, checkout, commit, results)
+        judged = self._judged(attempt, candidate, checkout, commit, results)
+        # Edits are stored as they are, to be pushed. Those that failed may hold anything, and are not.
+        return judged if judged.passed else judged.but(candidate=judged.judged[0].but(patches=()))
 
     def branch(self, attempt: Attempt, candidate: Candidate, repository: str, head: str) -> Attempt:
         """A pull request as people have left it. What they may edit is not for SDO to say."""
@@ -82,7 +89,7 @@ class Judge:
         idle = "The manifests render exactly as they do without it." if before is not None and not changed else None
         effect = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
         yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {effect}.")
-        yield checks.schema(Schemas(self._turn.services.environment), reference, after, changed)
+        yield checks.schema(Schemas(self._turn.services.environment), reference, after)
         yield checks.result("Workloads", checks.losses(changed, healthy), "None is deleted or scaled to zero.")
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
@@ -109,13 +116,8 @@ class Judge:
         )
 
     def _source_diff(self, checkout: Checkout, candidate: Candidate) -> str:
-        diffs = []
-        for patch in candidate.patches:
-            parent = combine(checkout.repository, patch.onto)
-            for edit in patch.edits:
-                old = text_at(checkout.repository, parent, edit.path)
-                diffs.append(self._case.file_diff(edit.path, old, edit.applied_to(old)))
-        return "\n".join(diffs)
+        edits = _edits(checkout.repository, candidate)
+        return "\n".join(self._case.file_diff(edit.path, old, edit.applied_to(old)) for edit, old in edits)
 
     def _kept(self, candidate: Candidate, checkout: Checkout, after: Rendering) -> list[FieldChange]:
         parent = checkout.repository.resolve(f"{candidate.culprit.sha}^") if candidate.culprit else None
@@ -125,7 +127,7 @@ class Judge:
                 return [change for change in changes(*ends) if holds(after, [change])]
         return []
 
-    def _idle_files(self, checkout: Checkout, commit: str, candidate: Candidate) -> str | None:
+    def _idle(self, checkout: Checkout, commit: str, candidate: Candidate) -> str | None:
         """A file that makes no difference to the manifests is none of SDO's business: CI may well run it."""
         repository, edits = checkout.repository, candidate.patches[0].edits
         with suppress(RenderError):
@@ -151,5 +153,5 @@ class Judge:
 
 def _signature(changed: list[FieldChange]) -> str:
     text = json.dumps(sorted([c.resource, c.path, json.dumps([c.old, c.new], sort_keys=True)] for c in changed))
-    untagged = re.sub(re.escape(MARK) + r"-\w+", "", text)  # Tags differ from one process to the next.
+    untagged = checks.MARKS.sub("", text)  # Tags differ from one process to the next.
     return sha256(untagged.encode()).hexdigest()[:16]

@@ -37,7 +37,8 @@ def propose(turn: Turn) -> None:
     else:
         proposal = Proposal(pull=thread.ref, url=thread.url, branch=branch, opened_at=turn.services.now(), **shown)
         incident = incident.but(proposals=(*incident.proposals, proposal))
-    incident = incident.but(stage="waiting")
+    goes_on = candidate.defeats_its_commit and turn.situation.has_model and turn.situation.limits.attempts > 0
+    incident = incident.next_round(forward=True) if goes_on else incident.but(stage="waiting")
     _show_verdict(turn, incident, thread.ref, attempt)
     turn.gate.status(patch.repository, verdict)
     if incident.issue and not earlier:
@@ -49,7 +50,7 @@ def escalate(turn: Turn) -> None:
     incident = turn.incident.but(stage="waiting")
     if proposal := incident.proposal:
         _show_verdict(turn, incident, proposal.pull, incident.attempt(proposal.attempt))
-        return turn.save(incident, f"the retry added nothing to {proposal.url}")
+        return turn.save(incident, f"nothing to add to {proposal.url}")
     post = threads.escalation(incident, has_model=turn.situation.has_model)
     key = f"incident:{incident.id}:{len(incident.proposals)}"
     thread = turn.gate.issue(turn.home.name, key=key, since=incident.opened_at, post=post)
@@ -60,7 +61,7 @@ def escalate(turn: Turn) -> None:
 
 def start_round(turn: Turn) -> None:
     command = turn.situation.command
-    incident = turn.incident.next_round(turn.situation.wellbeing.confirmed, command)
+    incident = turn.incident.next_round(turn.situation.wellbeing.confirmed, command=command)
     if command is None:
         return turn.save(incident, "a new commit brought new symptoms; trying again")
     incident = incident.but(commands_done=(*incident.commands_done, *command.keys))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from bot.diagnosis.case import Case
@@ -19,6 +20,7 @@ from bot.phases.services import Services
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_renderer = lru_cache(maxsize=1)(Renderer)  # It remembers the charts that it has pulled.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Turn:
     @contextmanager
     def sources(self) -> Iterator[Sources]:
         environment = self.services.environment
-        renderer = Renderer(self.services.templater, environment.version(), environment.api_versions())
+        renderer = _renderer(self.services.templater, environment.version(), tuple(environment.api_versions()))
         with Sources.open(self.situation.app, self.services.repositories, renderer) as sources:
             yield sources
 

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tarfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import httpx2
-
 from bot.domain.values import Json, dig
+from lab import tools
+from lab.processes import run
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ WEBHOOKS = Package("openapi-webhooks", "12.1.0", "112b87c7dcda464640248dcf5965bc
 def load(package: Package, operation_ids: Collection[str]) -> Json:
     """`operations` by their id, and the `components` they refer to, with schemas as JSON Schema."""
     recipe = Path(__file__).read_bytes() + " ".join(sorted(operation_ids)).encode()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sdo" / "github"
+    cache = tools.user_cache() / "github"
     file = cache / f"{package.name}-{hashlib.sha256(recipe).hexdigest()[:12]}.json"
     if not file.exists():
         cache.mkdir(parents=True, exist_ok=True)
@@ -45,7 +44,7 @@ def load(package: Package, operation_ids: Collection[str]) -> Json:
 
 
 def fetch(package: Package) -> Json:
-    archive = _pack(package) if shutil.which("npm") else _download(package)
+    archive = _pack(package)
     if hashlib.sha256(archive).hexdigest() != package.sha256:
         raise ValueError(f"@octokit/{package.name} {package.version} does not match its pinned checksum")
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
@@ -57,23 +56,11 @@ def fetch(package: Package) -> Json:
 
 
 def _pack(package: Package) -> bytes:
+    node = Path(shutil.which("npm") or tools.install_node() / "npm").parent
+    env = os.environ | {"PATH": f"{node}{os.pathsep}{os.environ['PATH']}"}
     with TemporaryDirectory() as folder:
-        command = ["npm", "pack", "--loglevel=error", f"@octokit/{package.name}@{package.version}"]
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        run("npm", "pack", f"@octokit/{package.name}@{package.version}", cwd=Path(folder), env=env)
         return next(Path(folder).glob("*.tgz")).read_bytes()
-
-
-def _download(package: Package) -> bytes:
-    """From the registry that npm would use, so that the tests need no Node.js."""
-    npmrc = Path.home() / ".npmrc"
-    setting = re.search(r"^registry\s*=\s*(\S+)", npmrc.read_text() if npmrc.exists() else "", re.MULTILINE)
-    registry = (
-        os.environ.get("npm_config_registry")  # noqa: SIM112
-        or os.environ.get("NPM_CONFIG_REGISTRY")
-        or (setting[1] if setting else "https://registry.npmjs.org")
-    )
-    url = f"{registry.rstrip('/')}/@octokit/{package.name}/-/{package.name}-{package.version}.tgz"
-    return httpx2.get(url, follow_redirects=True, timeout=120).raise_for_status().content
 
 
 def _spell_out_null(node: Json) -> Json:

@@ -14,7 +14,6 @@ from lab import gitea as lab_gitea
 from lab.github import GiteaPerson, GitHubStandIn
 from tests.forges.canned import CannedServer
 from tests.forges.sites import Clone, HostedSite, Site
-from tests.lab.conftest import inside, lab  # noqa: F401
 
 GITEA = pytest.param("gitea", marks=pytest.mark.lab)
 NAMES = (f"forges-{number}" for number in itertools.count())
@@ -42,7 +41,7 @@ def github(stand_in, tmp_path) -> HostedSite:
 
 
 @pytest.fixture
-def gitea_server(lab, inside) -> lab_gitea.Gitea:  # noqa: F811
+def gitea_server(lab, inside) -> lab_gitea.Gitea:
     return lab_gitea.Gitea(lab)
 
 

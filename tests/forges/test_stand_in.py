@@ -1,11 +1,8 @@
 """The stand-in is only worth having if it is as strict and as awkward as GitHub."""
 
-import hashlib
 import hmac
-import io
 import json
 import os
-import tarfile
 
 import httpx2
 import pytest
@@ -114,16 +111,7 @@ def test_webhooks_are_signed_and_tell_the_story_in_order(github, stand_in, canne
     assert payload["pull_request"]["merged"]
 
 
-def test_without_npm_the_description_is_downloaded_and_checked(canned, monkeypatch, tmp_path):
-    (tmp_path / "document").write_text('{"openapi": "3.0.3"}')
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        tar.add(tmp_path / "document", "package/generated/api.github.com.json")
-    canned.reply(200, archive.getvalue(), to="/@octokit/openapi/-/openapi-1.0.0.tgz")
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("npm_config_registry", canned.url)
-    checksum = hashlib.sha256(archive.getvalue()).hexdigest()
-
-    assert description.fetch(description.Package("openapi", "1.0.0", checksum)) == {"openapi": "3.0.3"}
-    with pytest.raises(ValueError, match="checksum"):
-        description.fetch(description.Package("openapi", "1.0.0", "0" * 64))
+def test_a_description_that_is_not_the_pinned_one_is_refused(monkeypatch):
+    monkeypatch.setattr(description, "_pack", lambda _: b"another archive")
+    with pytest.raises(ValueError, match="pinned checksum"):
+        description.fetch(description.REST)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint live sweep
+
+demo: .venv/.runtime  ## One recorded incident. Needs no key, root, cluster or account.
+	@$(BIN)/sdo demo
+
+test: .venv/.dev  ## Every test; those that need the lab skip where it cannot run.
+	renderers="$$($(BIN)/python -m lab install --renderers)" && PATH="$$renderers:$$PATH" $(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+live: .venv/.dev  ## One incident on a real cluster. Needs root; see docs/lab.md.
+	$(BIN)/python -m lab live
+
+sweep: .venv/.dev  ## Every fault of the lab, with no model.
+	$(BIN)/python -m lab sweep
+
+# uv installs in seconds what takes pip most of a minute.
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "SDO needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@echo "Installing into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) uv
+
+.venv/.runtime: pyproject.toml | $(BIN)/uv
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/uv
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
+	@touch $@
