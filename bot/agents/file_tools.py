@@ -14,6 +14,8 @@ from bot.reports.templating import clip
 PAGE_LINES = 300
 LISTED_FILES = 200
 MATCHES = 60
+FEW_MATCHES = 10
+CONTEXT_LINES = 3
 FILES_OF_A_COMMIT = 30
 
 
@@ -29,13 +31,23 @@ class FileTools:
 
     def read_file(self, path: str, first_line: int = 1) -> str:
         """A file of the repository, with your edits, 300 lines at a time."""
-        return page(self.visible(path), first_line)
+        return page(self._visible(path), first_line)
 
     def search(self, text: str, glob: str = "*") -> str:
-        """Lines of the repository that contain `text` (literal, ignoring case), as `path:line: content`."""
-        matches = list(self._lines_with(text.lower(), glob))
+        """Lines of the repository that contain `text` (literal, ignoring case). A few matches come with the
+        lines around them."""
+        found = dict(self._files_with(text.lower(), glob))
+        matches = [
+            (path, n) for path, lines in found.items() for n, line in enumerate(lines) if text.lower() in line.lower()
+        ]
+        around = CONTEXT_LINES if len(matches) <= FEW_MATCHES else 0
+        shown = dict.fromkeys(
+            f"{path}:{near + 1}: {clip(found[path][near], 200)}"
+            for path, n in matches[:MATCHES]
+            for near in range(max(n - around, 0), min(n + around + 1, len(found[path])))
+        )
         more = [f"[{len(matches) - MATCHES} more; narrow the search]"] if len(matches) > MATCHES else []
-        return "\n".join(matches[:MATCHES] + more) or "No line matches."
+        return "\n".join([*shown, *more]) or "No line matches."
 
     def show_commit(self, sha: str) -> str:
         """A commit's message and its diff."""
@@ -64,10 +76,10 @@ class FileTools:
             if current is not None and new:
                 raise ToolError(f"{path} exists. Give the text to replace as `old`.")
             if not new:
-                self.visible(path)
+                self._visible(path)
             self._workspace.write(path, new or None)
             return f"{'Created' if new else 'Deleted'} {path}."
-        seen = self.visible(path)
+        seen = self._visible(path)
         assert current is not None
         if (times := seen.count(old)) != 1:
             raise ToolError(_mismatch(seen, old, times))
@@ -80,7 +92,7 @@ class FileTools:
         line = current.count("\n", 0, current.index(old)) + 1
         return f"Edited {path} at line {line}."
 
-    def visible(self, path: str) -> str:
+    def _visible(self, path: str) -> str:
         text = self._workspace.read(path)
         if text is None:
             similar = get_close_matches(path, self._workspace.paths(), cutoff=0.5)
@@ -95,14 +107,11 @@ class FileTools:
         patterns = (glob, pattern, f"{pattern}/*")
         return [path for path in self._workspace.paths() if any(fnmatchcase(path, each) for each in patterns)]
 
-    def _lines_with(self, text: str, glob: str) -> Iterator[str]:
+    def _files_with(self, text: str, glob: str) -> Iterator[tuple[str, list[str]]]:
         for path in self._matching(glob):
             with suppress(FileError):
-                content = self._workspace.read(path) or ""
-                if text in content.lower():
-                    for number, line in enumerate(self._hidden(content).split("\n"), 1):
-                        if text in line.lower():
-                            yield f"{path}:{number}: {clip(line.strip(), 200)}"
+                if text in (content := self._workspace.read(path) or "").lower():
+                    yield path, self._hidden(content).split("\n")
 
 
 def page(text: str, first_line: int) -> str:

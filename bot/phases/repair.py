@@ -6,6 +6,7 @@ from datetime import UTC
 from hashlib import sha256
 
 from bot.agents import repairer
+from bot.agents.brief import Assignment
 from bot.agents.records import Records, transcript
 from bot.diagnosis.case import Case
 from bot.diagnosis.undo import smallest_undo
@@ -85,7 +86,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
     services, incident = turn.services, turn.incident
     assert services.model is not None
     records = Records(services.records / incident.id)
-    assignment = repairer.Assignment(
+    assignment = Assignment(
         incident=incident,
         case=case,
         workspace=workspace,

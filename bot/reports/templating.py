@@ -52,7 +52,7 @@ def spend(cost: Cost) -> str:
 
 def defang(text: str) -> str:
     """Data in a prompt cannot pose as one of the prompt's own sections."""
-    return re.sub(r"(?i)<(?=\s*/?\s*(?:maintainers|brief))", "&lt;", text)
+    return re.sub(r"(?i)<(?=\s*/?\s*(?:maintainers|brief|task))", "&lt;", text)
 
 
 def clock(moment: datetime) -> str:

@@ -48,7 +48,7 @@ def test_after_undoing_a_whole_commit_the_agent_goes_on_to_keep_it(world, model)
     world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
     forward = calls(edit(CART, '"900"', '"3600"\n            - name: MAX_TTL\n              value: "3600"'), propose())
     pull = attempt(world, model, forward, log="FATAL 3600 is above MAX_TTL")
-    assert "put the wanted change back" in model.briefs[0]
+    assert "Put the wanted change back" in model.briefs[0]
     assert world.git("rev-list", "--count", f"main..{pull.head}") == "2"
     assert world.diff(pull) == ["+ - name: MAX_TTL", '+ value: "3600"']
 
@@ -210,3 +210,15 @@ def test_an_edit_keeps_the_files_line_ends(world, model):
     text = (world.checkout / CART).read_bytes()
     assert b"name: MODE\r\n" in text
     assert text.count(b"\n") == text.count(b"\r\n")
+
+
+def test_the_brief_holds_the_code_that_a_stack_trace_names(world, model):
+    attempt(world, model, GOOD, log='  File "/app/shop/cart.py", line 13, in <module>\nKeyError: 1')
+    assert "### src/shop/cart.py" in model.briefs[0]
+    assert "### manifests/config.yaml" in model.briefs[0]
+    assert "Ready: catalog, checkout" in model.briefs[0]
+
+
+def test_a_search_with_few_matches_shows_their_surroundings(world, model):
+    attempt(world, model, calls(("search", {"text": "KEY: store-name"})), GOOD)
+    assert "name: shop-settings" in model.results[0]

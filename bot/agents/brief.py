@@ -1,0 +1,135 @@
+"""The repairer's opening message: the evidence, and the files that it would otherwise spend a step asking for."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from posixpath import normpath
+
+from bot.agents.records import Records
+from bot.diagnosis.case import Case
+from bot.domain.errors import SdoError
+from bot.domain.forge import Comment
+from bot.domain.incidents import Incident
+from bot.domain.resources import Rendering, ResourceId
+from bot.domain.symptoms import Ailment
+from bot.domain.values import dig
+from bot.knowledge.shelf import Shelf
+from bot.manifests.schema import Schemas
+from bot.manifests.workspace import FileError, Workspace
+from bot.reports.templating import render
+
+LISTED_PATHS = 60
+FILE_CHARACTERS = 9000
+SEARCHED_FILES = 500
+SOURCE_FILES = 2
+ABOUT_RESOURCES = (Ailment.OUT_OF_MEMORY, Ailment.UNSCHEDULABLE, Ailment.POD_REFUSED)
+_PATH = re.compile(r"[\w\-]++(?:/[\w\-]++)++\.\w+")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    incident: Incident
+    case: Case
+    workspace: Workspace
+    schemas: Schemas
+    shelf: Shelf
+    records: Records
+    remarks: Sequence[Comment]  # From people who may write.
+
+
+def brief(assignment: Assignment, rendering: Rendering) -> str:
+    case, workspace = assignment.case, assignment.workspace
+    paths = workspace.paths()
+    own = [path for path in paths if _in_a_source(case, workspace, path)]
+    failing = {symptom.resource for symptom in case.symptoms}
+    ready = {pod.workload for pod in case.view.pods if pod.ready} - {p.workload for p in case.view.pods if not p.ready}
+    return render(
+        "prompts/brief.md",
+        app=case.sources.app,
+        incident=assignment.incident,
+        evidence=case.evidence,
+        heads=case.sources.heads,
+        resources=list(rendering),
+        ready=sorted(workload.name for workload in ready - failing),
+        constraints=_constraints(case),
+        changed_files=case.changed_files(),
+        paths=_by_folder(paths if len(paths) <= LISTED_PATHS else own[:LISTED_PATHS]),
+        path_count=len(paths),
+        files=_fitting(case, workspace, _likely_files(case, workspace, paths, own)),
+        operations=assignment.shelf.operations(),
+        kb_pages=len(assignment.shelf.pages()),
+        remarks=assignment.remarks,
+    )
+
+
+def _likely_files(case: Case, workspace: Workspace, paths: Sequence[str], own: Sequence[str]) -> Iterator[str]:
+    """Those that define the failing resources, those that changed, the code in a stack trace, the settings."""
+    changed = [path for path in case.changed_files() if path.endswith((".yaml", ".yml", ".tpl"))]
+    texts = {}
+    for path in [*changed, *(path for path in own if path.endswith((".yaml", ".yml")))][:SEARCHED_FILES]:
+        with suppress(FileError):
+            texts[path] = workspace.read(path) or ""
+    failing = [symptom.resource for symptom in case.symptoms]
+    failing += [suspect.change.resource for suspect in case.comparison.suspects] if case.comparison else []
+    yield from (path for resource in failing for path, text in texts.items() if _defines(text, resource))
+    yield from changed
+    yield from _in_stack_traces(case, paths)[:SOURCE_FILES]
+    settings = [resource for resource in case.broken or () if resource.kind == "ConfigMap"]
+    small = {path: text for path, text in texts.items() if len(text) < FILE_CHARACTERS // 20}
+    yield from (path for resource in settings for path, text in small.items() if _defines(text, resource))
+
+
+def _in_stack_traces(case: Case, paths: Sequence[str]) -> list[str]:
+    """An image keeps its code under another root, so a file is known by its folder and name."""
+
+    def tail(path: str) -> str:
+        return "/".join(path.split("/")[-2:])
+
+    by_tail = {tail(path): path for path in paths}
+    named = (tail(path) for log in case.evidence.logs for path in _PATH.findall(log.text))
+    return list(dict.fromkeys(by_tail[name] for name in named if name in by_tail))
+
+
+def _fitting(case: Case, workspace: Workspace, paths: Iterator[str]) -> dict[str, str]:
+    shown, room = {}, FILE_CHARACTERS
+    for path in dict.fromkeys(paths):
+        with suppress(FileError):
+            if (text := workspace.read(path)) and len(text) <= room:
+                shown[path] = case.redactor.text(text.replace("\r\n", "\n"))
+                room -= len(text)
+    return shown
+
+
+def _constraints(case: Case) -> dict[str, object] | None:
+    """What bounds a request for more, where that may be the fix. None if it is not, or cannot be read."""
+    if case.view.app.local and any(symptom.ailment in ABOUT_RESOURCES for symptom in case.symptoms):
+        with suppress(SdoError):
+            return {
+                str(id_): dig(item, "status") or dig(item, "spec")
+                for kind in ("ResourceQuota", "LimitRange")
+                for id_, item in case.view.objects("", kind).items()
+            }
+    return None
+
+
+def _in_a_source(case: Case, workspace: Workspace, path: str) -> bool:
+    checkout, inner = workspace.locate(path)
+    folders = (normpath(case.sources.app.sources[index].path or ".") for index in checkout.indexes)
+    return any(folder == "." or inner.startswith(f"{folder}/") for folder in folders)
+
+
+def _defines(text: str, resource: ResourceId) -> bool:
+    lines = (
+        rf"^kind:\s*['\"]?{re.escape(resource.kind)}\b",
+        rf"^ {{1,4}}name:\s*['\"]?{re.escape(resource.name)}['\"]?\s*$",
+    )
+    return all(re.search(line, text, re.MULTILINE) for line in lines)
+
+
+def _by_folder(paths: Sequence[str]) -> Mapping[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        folders.setdefault(folder or ".", []).append(name)
+    return folders
