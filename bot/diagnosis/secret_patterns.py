@@ -1,150 +1,210 @@
-"""What secrets look like in text. Every pattern runs in time linear in the text."""
+"""The forms that secrets take in text.
+
+To teach SDO another, add a `Form` to `FORMS`. The tests check that it hides the `hunter2` of its example.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
-Hide = Callable[[str], str]
-
-# A label must end in one of these: `DB_PASSWORD` holds a secret, `PASSWORD_FILE` and `secretName` do not.
-_LABEL = r"""(?:
-    pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd?|auth|cookie)|requirepass|masterauth|token|credentials?
-    |(?<!existing)(?<!pull)(?<!pull[-_])(?<!tls)(?<!tls[-_])secret|secret[-_]key[-_]base
-    |(?:api|access|account|app|auth|client|encryption|license|master|private|secret|signing)[-_.]?key
-    )(?:[-_]?(?:\d{1,2}|b64|base64))?"""
-_QUOTE = r"""\\{0,3}["']?"""
-_VALUE = r"""(?:
-    \\{0,3}"(?P<double>(?:[^"\\\n]|\\[^"\n]){1,4096}+) | '(?P<single>[^'\n]{1,4096}+) | (?P<bare>[^\s,;&"'}\\]++)
-    )"""
-_FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
-
-_LABELLED = [
-    re.compile(pattern, _FLAGS)
-    for pattern in (
-        # A whole line of YAML or of a .env file: the value may hold spaces.
-        rf"""^[ \t+\-\#]*+(?:export[ ])?["']?[\w.\-]{{0,80}}?{_LABEL}["']?(?::[ \t]|[ \t]*+=)[ \t]*+
-            (?P<line>[^\s"'][^\r\n]*+)""",
-        # A Kubernetes variable, in YAML or in JSON.
-        rf"""\bname{_QUOTE}:[ ]?{_QUOTE}[\w.\-]{{0,80}}?{_LABEL}{_QUOTE}(?:[ ]++\#[^\n]*+)?[,\s+\-]{{1,200}}+
-            {_QUOTE}value{_QUOTE}:[ ]*+(?:{_VALUE})""",
-        # Inline. `get token: connection refused` is a sentence, not a token.
-        rf"""{_LABEL}{_QUOTE}[ ]?(?:=>?|:(?![ ][a-z]++[ ]))[ ]?{_VALUE}""",
-        rf"""--[\w\-]{{0,40}}?{_LABEL}(?:[ ]|["']?,[ ]?|["']?\r?\n[ \t]*+-[ ]){_VALUE}""",
-        r"""://[^\s:/@]{0,200}+:(?P<bare>[^\s/]{1,300})@""",
-        r"""://(?P<bare>[\w\-]{20,300}+)@""",
-        r"""(?:\bbearer|authorization["']?[:=][ ]?["']?(?:basic|token))[ ]
-            (?P<bare>(?=[a-z]*+[^a-z\s]|[a-z]{16})[\w.~+/=\-]{8,}+)""",
-        r"""[?&](?:key|sig|signature|x-amz-signature)=(?P<bare>[^\s&"']{8,}+)""",
-    )
-]
-_BLOCKS = [
-    re.compile(pattern, _FLAGS)
-    for pattern in (
-        r"-----BEGIN[A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,6}-----(?P<body>(?:[^\-]++|-(?!----))*+)",
-        rf"""^(?P<indent>[ ]*+)[\w.\-]{{0,80}}?{_LABEL}:[ ][|>][+\-]?\r?\n(?P<body>(?:(?P=indent)[ ][^\n]*+\n?)++)""",
-    )
-]
-_DOCUMENT_START = re.compile(r"^(?=---)", re.MULTILINE)
-_SECRET_KIND = re.compile(r"""\bkind["']?:[ ]*["']?Secret\b(?![\w])""")
-_SECRET_DATA = re.compile(
-    r"""^(?P<indent>[ \t]*+)["']?(?:data|stringData)["']?:[ ]*+
-        (?P<body>[^\n]*+\n?(?:(?:(?P=indent)[ \t][^\n]*+|\#[^\n]*+|\r?)(?:\n|\Z))*+)""",
-    re.MULTILINE | re.VERBOSE,
+from bot.diagnosis import secret_objects, secret_tokens
+from bot.diagnosis.secret_words import (
+    FLAGS,
+    LINE_END,
+    NAME,
+    QUOTE,
+    SENTENCE,
+    STAND_IN,
+    VALUE,
+    WORD,
+    Span,
+    quoted,
+    secret_of,
+    up_to,
 )
-_ENTRY = re.compile(r"""^(?P<lead>[ \t]*+(?:["']?[\w.\-]++["']?:[ \t]++)?)(?P<line>\S[^\r\n]*+)""", re.MULTILINE)
-_BLOCK_LINE = re.compile(r"^(?P<lead>[ \t]*+)(?P<line>\S[^\r\n]*+)", re.MULTILINE)
-_LONG_WORD = re.compile(r"[\w\-.+/=:]{20,}+")
-LONGEST_SEARCHED_WORD = 2000
 
-_SECRET_LABEL = re.compile(rf"{_LABEL}$", _FLAGS)
-_NO_VALUE = re.compile(
-    r"""\[REDACTED|\$[({]|\$[A-Z_]+$|\{\{|--|[*&]\w+$|[\[{|>][+\-\]}]?$|\{["'\s]|\{\w+:|\*+$|\#\s|\s*$"""
-    r"""|(?i:true|false|null|none|nil|yes|no|on|off|enabled|disabled|required|optional|[01~]),?(?:\s+\#.*)?$"""
+
+class Form(NamedTuple):
+    name: str
+    example: str
+    pattern: str  # The last group that matched is the secret.
+
+
+_MARGIN = r"^ [ \t+\-\#]*+"  # Indentation, and the marks of lists, diffs and comments.
+_SAME_ITEM = r"\n (?!-[ ]\w) [+\-]? [ \#]*+"  # On to the next line, unless it starts another item of the list.
+_COMMA = r"(?: , (?: \s | \\{1,8}+n ){0,200}+ )"
+_NAME_FIELD = rf"\b (?:name|key) {QUOTE}? : [ ]*+ {QUOTE}? {NAME} {QUOTE}?"
+_VALUE_KEY = rf"{QUOTE}? value {QUOTE}? : [ ]*+"
+_LINE_VALUE = rf"(?: {quoted()} | {up_to('')} )"
+_FLOW_VALUE = rf"(?: {quoted()} | {up_to(',}')} )"
+_BLOCK_MARGIN = r"^ (?P<margin>[ \#]*+) (?P<dash>-[ ])?"
+_BLOCK = rf"[ ]++ [|>][+\-\d]{{0,2}} {LINE_END} \n ( (?: (?P=margin) (?(dash)[ ][ ]) [ ][^\n]*+\n? | \r?\n )++ )"
+_QUOTES = "\"'`"
+_ARGUMENTS = r"[^\n|;&]{0,200}?"
+
+FORMS = (
+    # A name, then its value.
+    Form(
+        "line of YAML, INI, properties, .env or HTTP headers",
+        "db.password = my hunter2 phrase",
+        rf"{_MARGIN} (?:export[ ])? {NAME} (?: :[ \t] | [ \t]*+ =(?![=>]) ) [ \t]*+ {up_to('')}",
+    ),
+    Form(
+        "assignment",
+        "connecting user=shop password=hunter2",
+        rf"{NAME} (?: = | {QUOTE}?\]? [ \t]++ =>? [ \t]++ | {QUOTE} =>?+ ) (?!=) {VALUE}",
+    ),
+    Form(
+        "field of logfmt, where punctuation ends nothing",
+        "connecting password=a;b=hunter2 user=shop",
+        rf"(?<=[ ]) {NAME} = (?= [^\s`]\S*+ (?: [ ][\w.]++= | \r?$ ) ) {up_to(' ')}",
+    ),
+    Form(
+        "field of JSON, a repr or a log line",
+        '{"password": "hunter2"}',
+        rf"{NAME} (?: {QUOTE} [ ]?: | :(?= [ \t] | {QUOTE}\w ) ) [ \t]*+ (?!{SENTENCE}) {VALUE}",
+    ),
+    Form(
+        "field of a Go value, or default of a variable",
+        "{User:shop Password:hunter2}",
+        # Not `auth:8080` or `shop/token:v2`, which are a host and an image.
+        rf"(?<=[ \[{{]) (?= (?-i:[A-Z]) | password: ) {NAME} : -?+ (?![=?:]) {WORD}",
+    ),
+    Form("pair", "getenv('DB_PASSWORD', 'hunter2')", rf"\( b?{QUOTE} {NAME} {QUOTE} ,[ ]? {quoted()}"),
+    Form(
+        "field of a connection string",
+        "Server=db;Password=my hunter2 phrase;",
+        rf"; [ ]? {NAME} = (?: \{{ ([^}}\r\n]++) | {up_to(';' + _QUOTES)} )",
+    ),
+    Form(
+        "directive of Redis, Fluent Bit or a Dockerfile",
+        "requirepass hunter2",
+        rf"""(?: ^ | \\n ) [ \t]*+ (?:ENV[ ])? {NAME} [ \t]++
+             (?= (?: "[^"\n]*+" | [^\s\\=:][^\s\\]*+ ) (?: {LINE_END} | \\++n ) ) {VALUE}""",
+    ),
+    Form(
+        "directive of nginx",
+        "proxy_set_header X-Api-Key hunter2;",
+        rf"\b (?: set[ ]++\$ | \w{{1,20}}_(?:header|param)[ ]++ ) {NAME} [ \t]++ {VALUE}",
+    ),
+    Form(
+        "SQL",
+        "CREATE USER shop PASSWORD 'hunter2'",
+        rf"\b (?: (?-i:PASSWORD) | with[ ]password | identified[ ]by ) [ ] (?=') {quoted()}",
+    ),
+    Form("netrc", "login shop password hunter2", rf"\b login [ ] \S{{1,100}}+ [ ] password [ ] {WORD} {LINE_END}"),
+    Form("XML element", "<password>hunter2</password>", rf"< {NAME} > \s*+ (?:<!\[CDATA\[)?+ {up_to('<')} </?"),
+    Form(
+        "XML property",
+        '<add key="ApiKey" value="hunter2"/>',
+        rf"\b (?:name|key) [=>] {QUOTE}? {NAME} (?: {QUOTE} \s++ value= | </name> \s*+ <value> ) "
+        rf"(?: {quoted()} | {up_to('<')} )",
+    ),
+    Form("YAML block", "password: |\n  hunter2", rf"{_BLOCK_MARGIN} {NAME} : {_BLOCK}"),
+    Form(
+        "YAML value on the next line",
+        "password:\n  hunter2",
+        rf"^ (?P<indent>[ ]*+) {NAME} : \r?\n (?P=indent) [ ]++ (?= \S++ (?<!:) \r?$ ) {VALUE}",
+    ),
+    Form("TOML block", 'password = """\nhunter2"""', rf"""{_MARGIN} {NAME} [ ]*+=[ ]*+ ["']{{3}} ([^"']++)"""),
+    # Kubernetes variables and Helm parameters.
+    Form(
+        "variable",
+        "- name: DB_PASSWORD\n  value: hunter2",
+        rf"{_NAME_FIELD} {LINE_END} {_SAME_ITEM} {_VALUE_KEY} {_LINE_VALUE}",
+    ),
+    Form(
+        "variable in a block",
+        "- name: DB_PASSWORD\n  value: |\n    hunter2",
+        rf"{_NAME_FIELD} {LINE_END} \n {_BLOCK_MARGIN} value: {_BLOCK}",
+    ),
+    Form(
+        "variable, value first",
+        "- value: hunter2\n  name: DB_PASSWORD",
+        rf"{_MARGIN} {_VALUE_KEY} (?= [^\n]*+ {_SAME_ITEM} {_NAME_FIELD} ) {_LINE_VALUE}",
+    ),
+    Form(
+        "variable in braces",
+        "{name: DB_PASSWORD, value: hunter2}",
+        rf"{_NAME_FIELD} (?: {_COMMA} | [ ] ) {_VALUE_KEY} {_FLOW_VALUE}",
+    ),
+    Form(
+        "variable in braces, value first",
+        "{value: hunter2, name: DB_PASSWORD}",
+        rf"\{{ \s*+ {_VALUE_KEY} (?= [^{{}}]{{1,1000}}? {_NAME_FIELD} ) {_FLOW_VALUE}",
+    ),
+    # Command lines.
+    Form(
+        "flag",
+        "--password hunter2",
+        # The value is the next word, or the next item of a list. `--password is required` is a sentence.
+        rf"""(?= --?[a-z] ) {NAME}
+             (?: [ ] (?! (?:is|flag|must|or|and|to|option|requires|cannot)[ ] ) | {QUOTE}? {_COMMA} (?![a-z]++[ ])
+               | {QUOTE}? \r?\n [ \t]*+ -[ ] ) (?! {QUOTE}?- ) {VALUE}""",
+    ),
+    Form(
+        "MySQL's -p",
+        "mysql -u shop -phunter2",
+        rf"\b (?:mysql|mariadb) \w{{0,10}}[ ] {_ARGUMENTS} (?<=[ ])(?-i:-p) {VALUE}",
+    ),
+    Form(
+        "other short flags",
+        "redis-cli -a hunter2",
+        rf"\b (?: redis-cli {_ARGUMENTS} [ ]-a | (?:sshpass|[ ]login) {_ARGUMENTS} [ ]-p ) [ ] {VALUE}",
+    ),
+    Form(
+        "curl's user",
+        "curl -u shop:hunter2",
+        rf"\b curl {_ARGUMENTS} [ ] (?:-u|--user) [ ] {QUOTE}? [\w.@\-]{{0,100}}+ : {WORD}",
+    ),
+    # Addresses and headers.
+    Form(
+        "password in a URL",
+        "postgres://shop:hunter2@db/shop",
+        # `https://registry:5000/shop@sha256:...` has a port, not a password.
+        rf""":// [^\s:/"']{{0,200}}+ : (?! \d{{1,5}}[/?,"'] | {STAND_IN} ) ( [^\s"]{{1,300}}? )
+            @ (?! [^\s/@"]{{0,100}}+@ )""",
+    ),
+    Form("token in a URL", "https://hunter2hunter2hunter2@git.example", r":// ( [\w\-]{20,300}+ ) @"),
+    Form(
+        "password in a DSN of Go's MySQL driver",
+        "shop:hunter2@tcp(db:3306)/shop",
+        rf"""(?<![\w.\-]) [\w.\-]++ : (?! // | {STAND_IN} ) ( [^\s"]{{1,100}}? ) @ (?:tcp|unix) \(""",
+    ),
+    Form(
+        "password in an Oracle DSN", "jdbc:oracle:thin:shop/hunter2@db", r"jdbc:oracle:\w++:\w++/ ( [^\s@]{1,100}+ ) @"
+    ),
+    Form(
+        "signed URL",
+        "https://files.example/a?sig=hunter2hunter2",
+        rf"[?&] (?:key|sig|signature|x-(?:amz|goog)-signature) = (?= [\w%\-]{{12}} ) {WORD}",
+    ),
+    Form(
+        "credentials after their scheme",
+        "sent Bearer hunter2hunter2",
+        r"""(?: \bbearer | authorization [\\"':=\[ ]{1,12}+ (?:basic|token|apikey) ) [ ]
+            (?! (?-i:[A-Za-z][a-z]{0,15}+) (?![\w+/=\-]) ) ( [\w.~+/\-]{8,}+ =*+ )""",
+    ),
+    Form("cookies", "sent Cookie: theme=dark; id=hunter2", rf"\b cookie:[ ] (?= [\w.\-]++= ) {up_to(_QUOTES)}"),
+    Form(
+        "private key",
+        "-----BEGIN " + "PRIVATE KEY-----\nhunter2hunter2hunter2",
+        # To its last line; if it was cut short, for as long as the text looks like a key.
+        r"""-----BEGIN [A-Z ]{0,20} PRIVATE[ ]KEY [A-Z ]{0,6} -----
+            ( (?: [^\-`] | -(?!----) )++ (?=-----END) | (?: (?:\s|\\++[nr])*+ [a-z\d+/=]{16,}+ )++ )""",
+    ),
 )
-WORD = re.compile(r"[a-z]{1,12}|\d{1,7}|[A-Z][a-z]{1,11}")
-PUBLIC_KEY_NAME = re.compile(r"(?i)(?:user|name|host|port|database|db|region|bucket|type|crt)$")
 
 
-def is_secret(label: str, value: str) -> bool:
-    return bool(_SECRET_LABEL.search(label)) and not _NO_VALUE.match(value)
-
-
-def hide(text: str, mark: Hide) -> str:
-    """Replace each secret with `mark(secret)`. Text that has been through here stays as it is."""
-    if _SECRET_KIND.search(text):
-        text = "".join(_hide_secret_data(document, mark) for document in _DOCUMENT_START.split(text))
-    for block in _BLOCKS:
-        text = block.sub(lambda m: _replace(m, "body", _hide_values(_BLOCK_LINE, m["body"], mark)), text)
-    for pattern in _LABELLED:
-        text = _hide_values(pattern, text, mark)
-    return _LONG_WORD.sub(lambda match: _hide_token(match[0], mark), text)
-
-
-def _hide_secret_data(document: str, mark: Hide) -> str:
-    if not _SECRET_KIND.search(document):
-        return document
-    return _SECRET_DATA.sub(lambda m: _replace(m, "body", _hide_values(_ENTRY, m["body"], mark)), document)
-
-
-def _hide_values(pattern: re.Pattern[str], text: str, mark: Hide) -> str:
-    def replacement(match: re.Match[str]) -> str:
-        group = match.lastgroup or ""
-        return match[0] if _NO_VALUE.match(match[group]) else _replace(match, group, mark(match[group]))
-
-    return pattern.sub(replacement, text)
-
-
-def _replace(match: re.Match[str], group: str, text: str) -> str:
-    return match.string[match.start() : match.start(group)] + text + match.string[match.end(group) : match.end()]
-
-
-def _hide_token(word: str, mark: Hide) -> str:
-    if len(word) > LONGEST_SEARCHED_WORD:  # An encoded blob: of no use to a reader, and slow to search.
-        return mark(word)
-    found = _vendor_tokens().search(word)
-    return word[: found.start()] + mark(word[found.start() :]) if found else word
+def find(text: str) -> Iterator[Span]:
+    """Where the secrets are, in no order. The places may overlap."""
+    for pattern in _compiled_forms():
+        yield from map(secret_of, pattern.finditer(text))
+    yield from secret_objects.find(text)
+    yield from secret_tokens.find(text)
 
 
 @cache
-def _vendor_tokens() -> re.Pattern[str]:
-    from detect_secrets.plugins import (  # Slow to import, and a healthy fleet never needs it.
-        aws,
-        azure_storage_key,
-        discord,
-        gitlab_token,
-        jwt,
-        mailchimp,
-        openai,
-        pypi_token,
-        sendgrid,
-        slack,
-        square_oauth,
-        stripe,
-        telegram_token,
-    )
-
-    detectors = (
-        aws.AWSKeyDetector,
-        azure_storage_key.AzureStorageKeyDetector,
-        discord.DiscordBotTokenDetector,
-        gitlab_token.GitLabTokenDetector,
-        jwt.JwtTokenDetector,
-        mailchimp.MailchimpDetector,
-        openai.OpenAIDetector,
-        pypi_token.PypiTokenDetector,
-        sendgrid.SendGridDetector,
-        slack.SlackDetector,
-        square_oauth.SquareOAuthDetector,
-        stripe.StripeDetector,
-        telegram_token.TelegramBotTokenDetector,
-    )
-    newer_than_the_library = [
-        r"gh[pousr]_[\w.\-]{36}",
-        r"github_pat_\w{22}",
-        r"(?<![a-z])sk-(?:ant|proj)-[\w\-]{16}",
-        r"AIza[\w\-]{35}",
-        r"npm_[A-Za-z0-9]{36}",
-        r"hvs\.[\w\-]{24}",
-    ]
-    known = [pattern.pattern for detector in detectors for pattern in detector.denylist]
-    return re.compile("|".join([*known, *newer_than_the_library]))
+def _compiled_forms() -> list[re.Pattern[str]]:
+    return [re.compile(form.pattern, FLAGS) for form in FORMS]
