@@ -5,23 +5,37 @@ Nothing that passes through here can mention a person, close an issue, load an i
 
 import re
 
-# Forges act on these even when they are escaped, but not inside code.
-_LIVE = r"(?<![\w])@[\w\-/]+|[\w.\-/]{0,140}+[#!]\d+|\bGH-\d+|\b[a-z]{2,10}://[^\s`]*[\w/]|\bwww\.[^\s`]+"
-_SPANS = re.compile(rf"`(?P<code>[^`]+)`|(?P<live>{_LIVE})|(?P<special>[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_]))")
+# Forges act on what is `live` even when it is escaped, but not inside code.
+_INLINE = re.compile(
+    r"""`(?P<code>[^`]+)`
+      | (?P<live>
+          (?: [a-z]{2,10}:// | www\. ) [^\s`]*[\w/]                    # https://example.org
+        | (?: (?<![\w.+\-]) [\w.+\-]++ )? @ [\w.\-/:]*\w               # @person, person@example.org
+        | (?: (?<![\w.\-/]) [\w.\-/]++ )? [\#!]\d+ | gh-\d+            # #7, owner/repository#7, Gitea's !7
+        )
+      | (?P<special> [\\`*\[\]<>|~&$] | (?<![^\W_])_ | _(?![^\W_]) )   # An underscore within a word is harmless.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _BLOCK_START = re.compile(r"^(\d*)([#+\-=.)])")
-_REFERENCE = re.compile(r"((?<!\w)@|#(?=\d)|\bGH-(?=\d)|/(?:issues|pulls?)/(?=\d))", re.IGNORECASE)
+_REFERENCE = re.compile(r"(?i)((?<![a-z0-9])@(?=\w)|(?:[#!]|gh-|/(?:issues|pulls?)/)(?=\d))")
+_SKIP_CI = re.compile(r"(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def prose(text: object) -> str:
     """One paragraph. `Inline code` is kept."""
+    line, end_of_code = _one_line(str(text)), -1
 
     def inert(match: re.Match[str]) -> str:
+        nonlocal end_of_code
         if match["special"]:
             return "\\" + match[0]
         # Two spans that touch would read as one longer fence.
-        return code(match["code"] or match["live"]) + (" " if _SPANS.match(match.string, match.end()) else "")
+        gap, end_of_code = " " if match.start() == end_of_code else "", match.end()
+        return gap + code(match["code"] or match["live"])
 
-    return _BLOCK_START.sub(r"\1\\\2", _SPANS.sub(inert, " ".join(str(text).split())))
+    return _BLOCK_START.sub(r"\1\\\2", _INLINE.sub(inert, line))
 
 
 def code(text: object) -> str:
@@ -31,8 +45,8 @@ def code(text: object) -> str:
 
 
 def cell(markdown: str) -> str:
-    """A table splits at a bar even inside code."""
-    return re.sub(r"\\*\|", r"\\|", markdown)
+    """A table splits at a bar even inside code. It takes this backslash away again before it reads the cell."""
+    return markdown.replace("|", "\\|")
 
 
 def block(text: str, language: str = "text") -> str:
@@ -42,7 +56,11 @@ def block(text: str, language: str = "text") -> str:
 
 def plain(text: str) -> str:
     """One line for a title or a commit message, where there is no code span to hide a reference in."""
-    return _REFERENCE.sub(r"\1 ", " ".join(text.split()))
+    return _REFERENCE.sub(r"\1 ", _SKIP_CI.sub(r"(\1)", _one_line(text)))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(_CONTROL.sub(" ", text).split())
 
 
 def _fence(text: str, shortest: int) -> str:
