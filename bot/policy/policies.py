@@ -1,12 +1,13 @@
 """A home repository's policies/, over the packaged defaults."""
 
+import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import yaml
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError, field_validator
 
 from bot.domain.applications import AppKey
 from bot.domain.errors import PermanentError
@@ -26,13 +27,27 @@ class PolicyError(PermanentError):
     """An invalid policy stops SDO for the applications under it: guessing could allow too much."""
 
 
+def _name_pattern(text: str) -> str:
+    """One that can match nothing would leave its application unwatched, in silence."""
+    if not re.fullmatch(r"(?a)[\w.*?\[\]!/\-]+", text):
+        raise ValueError(f"{text!r} is not `name` or `namespace/name`")
+    return text
+
+
 class ApplicationsFile(Value):
     format: Literal[1]
-    repair: tuple[str, ...]
+    repair: tuple[Annotated[str, AfterValidator(_name_pattern)], ...]
 
 
 class LimitsFile(Limits):
     format: Literal[1]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _unambiguous(cls, value: object) -> object:
+        if isinstance(value, str) and value.endswith(".000"):
+            raise ValueError(f"{value} could be read in two ways; write only digits")
+        return value
 
 
 class Policies(Value):
@@ -67,25 +82,33 @@ def _load(name: str, shape: type[File], read: Reader) -> File:
         cause = {
             "extra_forbidden": f"no such setting; there are {', '.join(shape.model_fields)}",
             "tuple_type": "should be a list, such as [shop, billing]",
-        }.get(error["type"], error["msg"])
+        }.get(error["type"], error["msg"].removeprefix("Value error, "))
         raise PolicyError(f"{path}:{lines.get(key, 1)}: {key}: {cause}") from invalid
+
+
+def _documents(path: str, content: bytes) -> list[yaml.Node]:
+    if len(content) > MAX_BYTES:
+        raise PolicyError(f"{path}: larger than {MAX_BYTES:,} bytes")
+    try:
+        return [node for node in yaml.compose_all(content, yaml.SafeLoader) if not _is_null(node)]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = ' (put names that start with * in quotes: "*")' if "alias" in str(error) else ""
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            hint += " (the file holds a no-break space, which YAML does not take for a space)"
+        raise PolicyError(f"{path}:{line}: {error.problem}{hint}") from error
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise PolicyError(f"{path}:{line}: not text in UTF-8 ({error.reason})") from error
+    except RecursionError as error:
+        raise PolicyError(f"{path}: nested too deeply") from error
 
 
 def _parse(path: str, content: bytes) -> tuple[Json, dict[str, int]]:
     """The settings that have a value, and their lines. Scalars stay text: an application may be called `no`."""
-    if len(content) > MAX_BYTES:
-        raise PolicyError(f"{path}: larger than {MAX_BYTES:,} bytes")
-    try:
-        documents = [node for node in yaml.compose_all(content, yaml.SafeLoader) if not _is_null(node)]
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = ' (put names that start with * in quotes: "*")' if "alias" in str(error) else ""
-        raise PolicyError(f"{path}:{line}: {error.problem}{hint}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise PolicyError(f"{path}: not readable as YAML in UTF-8: {error}") from error
     settings: Json = {}
     lines: dict[str, int] = {}
-    for document in documents:
+    for document in _documents(path, content):
         if not isinstance(document, yaml.MappingNode):
             raise PolicyError(f"{path}:{document.start_mark.line + 1}: expected `setting: value` lines")
         for key, node in document.value:
