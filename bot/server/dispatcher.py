@@ -14,6 +14,7 @@ from bot.server.queue import KeyedQueue
 
 log = logging.getLogger(__name__)
 WORKERS = 8
+REWATCH_SECONDS = 1
 REREAD_SECONDS = 60
 FLUSH_SECONDS = 10
 LONGEST_BACKOFF_SECONDS = 300
@@ -21,21 +22,21 @@ FRESH = timedelta(minutes=10)
 
 
 class Dispatcher:
-    def __init__(self, operator: Operator) -> None:
+    def __init__(self, operator: Operator, queue: KeyedQueue[AppKey] | None = None) -> None:
         self._operator = operator
-        self._queue: KeyedQueue[AppKey] = KeyedQueue()
+        self._queue = queue or KeyedQueue()
         self._stopping = Event()
         self._states: dict[AppKey, int] = {}  # A hash of each application as last seen.
         self._threads: dict[AppKey, str] = {}  # The repository in which an application waits for people.
-        self._failures: dict[object, tuple[int, str]] = {}
+        self._failures: dict[object, tuple[int, str]] = {}  # How many in a row, and the last one's message.
 
     @contextmanager
     def running(self) -> Iterator[None]:
         # Daemons: a stop need not wait for a model, since any step can be cut short and taken again.
         jobs: list[Callable[[], None]] = [
-            lambda: self._repeat(self._watch, 1),
-            lambda: self._repeat(self._reread, REREAD_SECONDS),
-            lambda: self._repeat(self._flush, FLUSH_SECONDS),
+            lambda: self._repeat("watch", self._watch, REWATCH_SECONDS),
+            lambda: self._repeat("reread", self._reread, REREAD_SECONDS),
+            lambda: self._repeat("flush", self._flush, FLUSH_SECONDS),
             *[self._work] * WORKERS,
         ]
         for job in jobs:
@@ -61,15 +62,18 @@ class Dispatcher:
 
     def _watch(self) -> None:
         for app in self._operator.services.applications.watch():
+            self._failures.pop("watch", None)  # One that works until a proxy cuts it must not back off ever longer.
             if self._note(app):
                 self._queue.put(app.key)
             if self._stopping.is_set():
                 return
 
     def _reread(self) -> None:
+        known = set(self._states)  # Taken first: what the watch sees meanwhile is new, not gone.
         apps = self._operator.services.applications.all()
-        for key in self._states.keys() - {app.key for app in apps}:
-            self._states.pop(key, None)
+        for key in known - {app.key for app in apps}:
+            del self._states[key]
+            self._queue.put(key)  # A last look lets go of what is held about it.
         for app in apps:
             self._note(app)
             if app.key not in self._failures:
@@ -101,8 +105,8 @@ class Dispatcher:
         if situation and (delay := look_again_in(situation)):
             self._queue.put(key, delay)
 
-    def _repeat(self, job: Callable[[], None], seconds: float) -> None:
-        while not self._stopping.wait(max(self._guarded(job.__name__.strip("_"), job), seconds)):
+    def _repeat(self, name: str, job: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(max(self._guarded(name, job), seconds)):
             pass
 
     def _guarded(self, subject: object, job: Callable[[], None]) -> float:
