@@ -19,7 +19,7 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.
 
 
 class DamagedError(PermanentError):
-    pass
+    """A page of kb/ cannot be read as it stands."""
 
 
 class Facts(Value):
@@ -92,4 +92,5 @@ def read_facts(content: bytes, path: str) -> Facts:
         raise DamagedError(str(error)) from error
     except ValidationError as error:
         first = error.errors()[0]
-        raise DamagedError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        field = ".".join(map(str, first["loc"])) or "front matter"
+        raise DamagedError(f"{path}: {field}: {first['msg']}") from error
