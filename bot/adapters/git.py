@@ -21,15 +21,12 @@ IDENTITY = {
 }
 MIRRORED = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "sdo")]
 # Outranks the repository's own .gitattributes, so that exported files are the stored bytes.
-VERBATIM = "* -text -filter -ident -working-tree-encoding\n"
-REFUSALS = (
-    "authentication failed",
-    "could not read username",
-    "not found",
-    "error: 403",
-    "denied",
-    "declined",
-)
+VERBATIM = "* -text -filter -ident -working-tree-encoding !merge\n"
+# The user's settings (a proxy, certificates) apply on the network only: commits come out the same everywhere.
+UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+PLAIN_FILE, EXECUTABLE = "100644", "100755"
+LOST_RACE = ("(non-fast-forward)", "(fetch first)", "cannot lock ref")
+REFUSALS = ("authentication failed", "could not read username", "not found", "error: 403", "denied", "declined")
 
 
 def git(
@@ -43,7 +40,7 @@ def git(
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
     try:
         done = subprocess.run(
-            ["git", "-c", f"core.hooksPath={os.devnull}", *args],
+            ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.autoDetach=false", *args],
             cwd=folder,
             input=input or b"",
             env={**inherited, **IDENTITY, **quiet, **(env or {})},
@@ -52,6 +49,10 @@ def git(
         )
     except subprocess.TimeoutExpired as error:
         raise TemporaryError(f"git {args[0]} took more than {TIMEOUT_SECONDS} s") from error
+    except FileNotFoundError as error:
+        if not folder.is_dir():
+            raise TemporaryError(f"{folder} has gone") from error
+        raise PermanentError("git is not installed, or not on the PATH") from error
     if check and done.returncode:
         raise PermanentError(f"git {args[0]} failed: {_text(done.stderr).strip()}")
     return done
@@ -59,16 +60,16 @@ def git(
 
 class GitRepository:
     def __init__(self, folder: Path, name: str, remote: Callable[[], Remote]) -> None:
-        self._folder, self._name, self._remote = folder, name, remote
+        self._folder, self._name, self._remote = folder.absolute(), name, remote
         self._default_branch: str | None = None
 
     def fetch(self) -> None:
-        # The cache may vanish at any moment, and other processes share it.
-        (self._folder / "info").mkdir(parents=True, exist_ok=True)
-        with (self._folder / "sdo.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._alone():
+            # No other git is writing here, so any lock of git's own was left by one that was killed.
+            for stale in [*self._folder.glob("*.lock"), *self._folder.glob("refs/**/*.lock")]:
+                stale.unlink()
+            git(self._folder, "init", "--bare", "--quiet", "--template=", env=UNCONFIGURED)
             if not (attributes := self._folder / "info/attributes").exists():
-                git(self._folder, "init", "--bare", "--quiet", "--template=")
                 attributes.write_text(VERBATIM)
             self._online(["fetch", "--quiet", "--prune", "--no-write-fetch-head"], MIRRORED)
 
@@ -76,7 +77,7 @@ class GitRepository:
         if not (self._default_branch and self.resolve(f"refs/heads/{self._default_branch}")):
             listing = self._online(["ls-remote", "--symref"], ["HEAD"])
             if not listing.startswith("ref: refs/heads/"):
-                raise PermanentError(f"{self._name} has no default branch")
+                raise PermanentError(f"{self._name} has no default branch; is it empty?")
             self._default_branch = listing.removeprefix("ref: refs/heads/").partition("\t")[0]
         return self._default_branch
 
@@ -89,13 +90,7 @@ class GitRepository:
         return done.returncode == 0
 
     def log(self, head: str, *, since: str | None = None, paths: Sequence[str] = (), limit: int) -> list[Commit]:
-        options = [
-            "--first-parent",
-            "--no-show-signature",
-            "-z",
-            f"-{limit}",
-            "--format=%H%n%an%n%cI%n%s%n%b",
-        ]
+        options = ["--first-parent", "-z", f"-{limit}", "--format=%H%n%an%n%cI%n%s%n%b"]
         span = f"{since}..{head}" if since else head
         entries = self._entries("log", *options, "--end-of-options", span, "--", *paths)
         return [
@@ -111,24 +106,34 @@ class GitRepository:
 
     def read(self, commit: str, path: str) -> bytes | None:
         done = self._git("cat-file", "blob", f"{commit}:{path}", check=False)
+        # "No such file" would be believed: absent policies mean the defaults.
+        if done.returncode and not self.resolve(commit):
+            raise TemporaryError(f"the mirror of {self._name} does not hold {commit}")
         return None if done.returncode else done.stdout
 
     def export(self, commit: str, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with self._index(commit) as env:
-            self._git("checkout-index", "--all", env={**env, "GIT_WORK_TREE": str(folder)})
+            self._git("checkout-index", "--all", env={**env, "GIT_WORK_TREE": str(folder.absolute())})
 
     def commit(self, parent: str | None, files: Mapping[str, str | None], message: str, at: datetime) -> str:
         listing = self._entries("ls-tree", "-z", parent, "--", *files) if parent and files else []
         modes = {entry.partition("\t")[2]: entry.split()[0] for entry in listing}
         entries = []
         for path, text in files.items():
+            mode = "0" if text is None else modes.get(path, PLAIN_FILE)
+            if mode not in ("0", PLAIN_FILE, EXECUTABLE):
+                raise PermanentError(f"cannot write {path} in {self._name}: it is a link, a folder or a submodule")
             blob = self._line("hash-object", "-w", "--stdin", stdin=text or "")
-            mode = "0" if text is None else modes.get(path, "100644")
             entries.append(f"{mode} {blob}\t{path}\0")
         with self._index(parent) as env:
-            self._line("update-index", "-z", "--index-info", stdin="".join(entries), env=env)
+            # Git succeeds even so: it skips a path such as `../a`, and drops a file that is in another's way.
+            skipped = self._git("update-index", "-z", "--index-info", stdin="".join(entries), env=env).stderr
             tree = self._line("write-tree", env=env)
+        if skipped:
+            raise PermanentError(f"cannot write in {self._name}: {_text(skipped).strip()}")
+        if parent and (dropped := set(self.changed_files(parent, tree)) - set(files)):
+            raise PermanentError(f"cannot write below {min(dropped)} in {self._name}: it is not a folder")
         return self._commit_tree(tree, [parent] if parent else [], message, at)
 
     def merge(self, ours: str, theirs: str) -> str | None:
@@ -137,21 +142,35 @@ class GitRepository:
         if self.is_ancestor(ours, theirs):
             return theirs
         done = self._git("merge-tree", "--write-tree", ours, theirs, check=False)
-        if done.returncode == 1:
+        if done.returncode == 1 and done.stdout:
             return None
         if done.returncode:
-            raise PermanentError(f"cannot merge (git 2.38 or newer is needed): {_text(done.stderr).strip()}")
+            cause = (
+                "git 2.38 or newer is needed"
+                if b"usage:" in done.stderr or b"--write-tree" in done.stderr
+                else _text(done.stderr).strip()
+            )
+            raise PermanentError(f"cannot merge in {self._name}: {cause}")
         at = max(self.log(side, limit=1)[0].at for side in (ours, theirs))
         return self._commit_tree(_text(done.stdout).strip(), [ours, theirs], f"Merge {theirs[:7]}", at)
 
     def push(self, commit: str, ref: str) -> None:
-        self._online(["push", "--quiet"], [f"{commit}:{ref}"])
-        self._git("update-ref", ref, commit, check=False)  # A fetch that holds the ref brings the same.
+        self._online(["push", "--quiet", "--no-signed", "--no-follow-tags"], [f"{commit}:{ref}"])
+        with self._alone():
+            self._git("update-ref", ref, commit, check=False)  # Failing that, the next fetch brings it.
 
     def _commit_tree(self, tree: str, parents: Sequence[str], message: str, at: datetime) -> str:
         dates = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], f"@{int(at.timestamp())} +0000")
         flags = [flag for parent in parents for flag in ("-p", parent)]
         return self._line("commit-tree", tree, *flags, stdin=message.replace("\0", "") + "\n", env=dates)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """The cache may vanish at any moment, and other processes share it."""
+        (self._folder / "info").mkdir(parents=True, exist_ok=True)
+        with (self._folder / "info/sdo.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     @contextmanager
     def _index(self, commit: str | None) -> Iterator[dict[str, str]]:
@@ -161,19 +180,21 @@ class GitRepository:
             yield env
 
     def _online(self, command: Sequence[str], refs: Sequence[str]) -> str:
-        remote, env = self._remote(), {}
+        remote, env = self._remote(), self._location()
         if remote.authorization:  # Not in the URL or the arguments, where `ps` and errors would show it.
-            env = {
-                "GIT_CONFIG_COUNT": "1",
-                "GIT_CONFIG_KEY_0": f"http.{remote.url}.extraHeader",
-                "GIT_CONFIG_VALUE_0": f"Authorization: {remote.authorization.get_secret_value()}",
+            others = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            env |= {
+                "GIT_CONFIG_COUNT": str(others + 1),
+                f"GIT_CONFIG_KEY_{others}": f"http.{remote.url}.extraHeader",
+                f"GIT_CONFIG_VALUE_{others}": f"Authorization: {remote.authorization.get_secret_value()}",
             }
-        done = self._git(*command, remote.url, *refs, env=env, check=False)
+        done = git(self._folder, *command, remote.url, *refs, env=env, check=False)
         if not done.returncode:
             return _text(done.stdout)
         complaint = f"git {command[0]} of {self._name} failed: {_text(done.stderr).strip()}"
-        if any(refusal in complaint.lower() for refusal in REFUSALS):
-            raise PermanentError(f"{complaint}\nCheck that SDO_FORGE_TOKEN may read and write {remote.url}.")
+        said = _text(done.stderr).replace(remote.url, "").lower()
+        if any(refusal in said for refusal in REFUSALS) and not any(race in said for race in LOST_RACE):
+            raise PermanentError(f"{complaint}\nCheck that SDO_FORGE_TOKEN may read and write {self._name}.")
         raise TemporaryError(complaint)
 
     def _entries(self, *args: str) -> list[str]:
@@ -185,10 +206,13 @@ class GitRepository:
     def _git(
         self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None, check: bool = True
     ) -> subprocess.CompletedProcess[bytes]:
-        if not self._folder.exists():
-            raise TemporaryError(f"the mirror of {self._name} has gone from the cache")
-        env = {"GIT_DIR": str(self._folder), **(env or {})}
+        env = {**UNCONFIGURED, **self._location(), **(env or {})}
         return git(self._folder, *args, input=stdin.encode(), env=env, check=check)
+
+    def _location(self) -> dict[str, str]:
+        if not (self._folder / "HEAD").exists():
+            raise TemporaryError(f"the mirror of {self._name} has gone from the cache")
+        return {"GIT_DIR": str(self._folder)}
 
 
 class Mirrors:
