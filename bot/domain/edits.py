@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple, Self
 
@@ -25,15 +24,23 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 def splices_between(before: str, after: str) -> Iterator[Splice]:
-    """One splice for each run of changed lines, trimmed to the characters that differ."""
-    old_lines, new_lines = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    offsets = [0, *accumulate(map(len, old_lines))]
-    for tag, i1, i2, j1, j2 in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        if tag != "equal":
-            old, new = "".join(old_lines[i1:i2]), "".join(new_lines[j1:j2])
+    """Splices that hold as little unchanged text as they can: it may be a secret."""
+    position = 0
+    for old, new in _aligned(before.splitlines(keepends=True), after.splitlines(keepends=True)):
+        if old != new:
             head = len(commonprefix([old, new]))
             tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
-            yield Splice(offsets[i1] + head, offsets[i2] - tail, new[head : len(new) - tail])
+            yield Splice(position + head, position + len(old) - tail, new[head : len(new) - tail])
+        position += len(old)
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Both texts, in pieces that correspond."""
+    for _, i1, i2, j1, j2 in SequenceMatcher(None, old, new).get_opcodes():
+        if i2 - i1 == j2 - j1:  # For speed, difflib overlooks an unchanged line that is common in the file.
+            yield from zip(old[i1:i2], new[j1:j2], strict=True)
+        else:
+            yield "".join(old[i1:i2]), "".join(new[j1:j2])
 
 
 class FileEdit(Value):
