@@ -91,3 +91,7 @@ class Evidence(Value):
     changes: tuple[FieldChange, ...] = Field((), description="Since the baseline, most suspect first.")
     changes_omitted: int = 0
     render_error: str | None = None
+
+    def last_words(self, symptom: Symptom) -> str | None:
+        logs = (log for log in self.logs if (log.resource, log.container) == (symptom.resource, symptom.container))
+        return next((log.text.rpartition("\n")[2].strip() for log in logs), None)

@@ -1,11 +1,14 @@
 """Keeps what an incident taught: its post-mortem in a kb/ pull request, and the last healthy revision."""
 
+import logging
 from posixpath import basename
 
 from bot.knowledge import operations, postmortems
 from bot.phases.turn import Turn
 from bot.reports.templating import render
 from bot.reports.threads import Post, title
+
+log = logging.getLogger(__name__)
 
 
 def learn(turn: Turn) -> None:
@@ -21,7 +24,11 @@ def learn(turn: Turn) -> None:
     if shelf.read(path) is None:
         page = turn.gate.redacted(postmortems.write(incident, incident.proposals[-1]))
         known = shelf.postmortems() | {basename(path): postmortems.read_facts(page.encode(), path)}
-        files = {path: page, shelf.operations_path: operations.summarise(key.name, known, shelf.operations())}
+        files = {path: page}
+        try:
+            files[shelf.operations_path] = operations.summarise(key.name, known, shelf.operations())
+        except postmortems.DamagedError as error:
+            log.warning("%s is left as it is: %s", shelf.operations_path, error)
         message = title(key.name, f"Record how {incident.symptoms[0].resource} was repaired")
         commit = home.repository.commit(commit, files, message, turn.situation.now)
     merged = set(home.shelf(key).pages())
