@@ -1,6 +1,8 @@
 """Argo CD's Applications, read as custom resources: no Argo CD account or client is needed."""
 
 from collections.abc import Iterator
+from datetime import datetime
+from typing import TypeVar
 
 from bot.adapters.kubernetes import Cluster
 from bot.domain.applications import AppKey, Application, Condition, Deployed, Operation, Revisions, Source
@@ -9,6 +11,10 @@ from bot.domain.values import Json, dig
 
 KIND = ("argoproj.io", "Application")
 IN_CLUSTER = "https://kubernetes.default.svc"
+SOURCE_FIELDS = {"path": str, "chart": str, "ref": str} | dict.fromkeys(
+    ("helm", "kustomize", "directory", "plugin"), dict
+)
+T = TypeVar("T")
 
 
 class ArgoCd:
@@ -31,33 +37,36 @@ class ArgoCd:
 
 
 def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
-    spec, status = dig(item, "spec", default={}), dig(item, "status", default={})
-    destination = dig(spec, "destination", default={})
-    server = dig(destination, "server", default="").rstrip("/").removesuffix(":443")
+    """A field of the wrong type counts as absent, so that one odd Application cannot spoil a listing."""
+    spec, status = item.get("spec"), item.get("status")
+    server = _get(str, spec, "destination", "server").rstrip("/").removesuffix(":443")
+    own_servers = (IN_CLUSTER, own_server.rstrip("/").removesuffix(":443"))
     automated = dig(spec, "syncPolicy", "automated")
-    operation = status.get("operationState")
-    synced = dig(operation, "syncResult", "resources", default=[])
+    operation = _get(dict, status, "operationState")
+    synced = _entries(operation, "syncResult", "resources")
     # Hooks and refused resources appear only in the sync's result.
-    resources = map(_resource, [*dig(status, "resources", default=[]), *synced])
+    resources = map(_resource, [*_entries(status, "resources"), *synced])
     return Application(
         key=AppKey(item["metadata"]["namespace"], item["metadata"]["name"]),
-        sources=tuple(_source(source) for source in spec.get("sources") or [spec.get("source")] if source),
-        namespace=destination.get("namespace") or "default",
-        project=spec.get("project") or "default",
-        local=server in (IN_CLUSTER, own_server.removesuffix(":443")) or destination.get("name") == "in-cluster",
-        auto_sync=dig(automated, "enabled", default=automated is not None),
-        health=dig(status, "health", "status", default="Unknown"),
-        health_since=dig(status, "health", "lastTransitionTime"),
-        sync=dig(status, "sync", "status", default="Unknown"),
-        revisions=_revisions(status.get("sync")),
+        sources=tuple(
+            _source(source) for source in _entries(spec, "sources") or [_get(dict, spec, "source")] if source
+        ),
+        namespace=_get(str, spec, "destination", "namespace") or "default",
+        project=_get(str, spec, "project") or "default",
+        local=server in own_servers or dig(spec, "destination", "name") == "in-cluster",
+        auto_sync=isinstance(automated, dict) and automated.get("enabled") is not False,
+        health=_get(str, status, "health", "status") or "Unknown",
+        health_since=_time(status, "health", "lastTransitionTime"),
+        sync=_get(str, status, "sync", "status") or "Unknown",
+        revisions=_revisions(dig(status, "sync")),
         operation=_operation(operation, synced) if operation else None,
         conditions=tuple(
-            Condition(type=c["type"], message=c.get("message", ""), since=c.get("lastTransitionTime"))
-            for c in dig(status, "conditions", default=[])
+            Condition(type=_get(str, c, "type"), message=_get(str, c, "message"), since=_time(c, "lastTransitionTime"))
+            for c in _entries(status, "conditions")
         ),
         history=tuple(
-            Deployed(revisions=_revisions(entry), at=entry.get("deployedAt"))
-            for entry in dig(status, "history", default=[])
+            Deployed(revisions=_revisions(entry), at=_time(entry, "deployedAt"))
+            for entry in _entries(status, "history")
         ),
         resources=tuple(dict.fromkeys(resources)),
     )
@@ -65,22 +74,22 @@ def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
 
 def _source(source: Json) -> Source:
     return Source(
-        repo_url=source.get("repoURL", ""),
+        repo_url=_get(str, source, "repoURL"),
         target_revision=str(source.get("targetRevision") or "HEAD"),
-        **{key: source.get(key) for key in ("path", "chart", "ref", "helm", "kustomize", "directory", "plugin")},
+        **{key: source[key] for key, kind in SOURCE_FIELDS.items() if isinstance(source.get(key), kind)},
     )
 
 
 def _operation(state: Json, synced: list[Json]) -> Operation:
     return Operation(
-        phase=state.get("phase", ""),
-        message=state.get("message", ""),
+        phase=_get(str, state, "phase"),
+        message=_get(str, state, "message"),
         revisions=_revisions(state.get("syncResult")) or _revisions(dig(state, "operation", "sync")),
-        started_at=state.get("startedAt"),
-        finished_at=state.get("finishedAt"),
-        retries=state.get("retryCount", 0),
+        started_at=_time(state, "startedAt"),
+        finished_at=_time(state, "finishedAt"),
+        retries=_get(int, state, "retryCount"),
         failures=tuple(
-            (_resource(result), result.get("message", ""))
+            (_resource(result), _get(str, result, "message"))
             for result in synced
             if result.get("status") == "SyncFailed" or result.get("hookPhase") in ("Failed", "Error")
         ),
@@ -88,9 +97,25 @@ def _operation(state: Json, synced: list[Json]) -> Operation:
 
 
 def _resource(entry: Json) -> ResourceId:
-    return ResourceId(*(entry.get(key, "") for key in ResourceId._fields))
+    return ResourceId(*(_get(str, entry, key) for key in ResourceId._fields))
 
 
-def _revisions(holder: Json | None) -> Revisions:
-    single = dig(holder, "revision")
-    return tuple(dig(holder, "revisions") or ([single] if single else []))
+def _revisions(holder: object) -> Revisions:
+    single = _get(str, holder, "revision")
+    return tuple(map(str, _get(list, holder, "revisions") or ([single] if single else [])))
+
+
+def _get(kind: type[T], holder: object, *keys: str) -> T:
+    value = dig(holder, *keys)
+    return value if isinstance(value, kind) else kind()
+
+
+def _entries(holder: object, *keys: str) -> list[Json]:
+    return [entry for entry in _get(list, holder, *keys) if isinstance(entry, dict)]
+
+
+def _time(holder: object, *keys: str) -> datetime | None:
+    try:
+        return datetime.strptime(_get(str, holder, *keys), "%Y-%m-%dT%H:%M:%S%z")
+    except ValueError:
+        return None

@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from kubernetes import client, config
 from urllib3.exceptions import HTTPError
+from yaml import YAMLError
 
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.values import Json
@@ -39,7 +40,7 @@ class Cluster:
                 config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
             else:
                 config.load_kube_config(kubeconfig, client_configuration=configuration)  # type: ignore[no-untyped-call]
-        except config.ConfigException as error:
+        except (config.ConfigException, YAMLError, OSError) as error:
             raise PermanentError(f"No cluster to read: {error} Set KUBECONFIG.") from error
         configuration.retries = 1
         self._api: Any = client.ApiClient(configuration)
@@ -48,8 +49,6 @@ class Cluster:
 
     def objects(self, group: str, kind: str, namespace: str) -> list[Json]:
         """Of every namespace, if `namespace` is empty."""
-        if (group, kind) == ("", "Secret"):
-            raise PermanentError("SDO does not read Secrets")
         api_version, path = self._collection(group, kind, namespace)
         found: list[Json] = []
         query: Json = {"limit": PAGE_SIZE}
@@ -70,7 +69,8 @@ class Cluster:
     def watch(self, group: str, kind: str, namespace: str) -> Iterator[Json]:
         """Starts from the present state each time, so there is no version to expire."""
         _, path = self._collection(group, kind, namespace)
-        query = {"watch": "true", "timeoutSeconds": WATCH_SECONDS}
+        # 0 accepts the server's cache. Asked for the very latest, a server on an older etcd times out on a quiet kind.
+        query = {"watch": "true", "resourceVersion": "0", "timeoutSeconds": WATCH_SECONDS}
         with self._open(path, query, WATCH_SECONDS + TIMEOUT_SECONDS) as response:
             for event in map(json.loads, response):
                 if event["type"] == "ERROR":
@@ -112,6 +112,8 @@ class Cluster:
         return document
 
     def _collection(self, group: str, kind: str, namespace: str) -> tuple[str, str]:
+        if (group, kind) == ("", "Secret"):
+            raise PermanentError("SDO does not read Secrets")
         for api_version in self.api_versions():  # Each group's preferred version comes first.
             if api_version.rpartition("/")[0] != group:
                 continue
@@ -142,6 +144,8 @@ class Cluster:
                 yield response
         except (HTTPError, client.ApiException) as error:
             raise TemporaryError(f"cannot reach the cluster at {self.server}: {error}") from error
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise TemporaryError(f"the reply of {self.server} for {path} is cut off or is not JSON") from error
 
 
 def _prefix(api_version: str) -> str:
@@ -151,6 +155,7 @@ def _prefix(api_version: str) -> str:
 def _error(status: int, path: str, body: bytes) -> Exception:
     reason = json.loads(body).get("message") if body.startswith(b"{") else body[:200].decode(errors="replace")
     message = f"Kubernetes answered {status} for {path}: {reason}"
-    if status in (400, 404):  # 400: a log of a container that has not run.
+    if status == 404 or (status == 400 and path.endswith("/log")):  # A container that has not run.
         return AbsentError(message)
-    return PermanentError(message) if status in (401, 403) else TemporaryError(message)
+    # 410: the cursor of a long listing has expired.
+    return TemporaryError(message) if status >= 500 or status in (408, 410, 429) else PermanentError(message)
