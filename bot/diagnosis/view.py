@@ -1,5 +1,7 @@
 """One look at an application's part of the cluster. Each kind is read at most once, and only if needed."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -18,7 +20,7 @@ REVISION_ANNOTATIONS = ("deployment.kubernetes.io/revision", "rollout.argoproj.i
 class Pod:
     manifest: Json
     workload: ResourceId
-    superseded: bool  # A rollout is replacing it.
+    superseded: bool  # Made from a template that has since been changed.
 
     @property
     def id(self) -> ResourceId:
@@ -27,6 +29,19 @@ class Pod:
     @property
     def phase(self) -> str:
         return str(dig(self.manifest, "status", "phase"))
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def owner(self) -> ResourceId | None:
+        return _owner(self.manifest)
+
+    @property
+    def hash(self) -> str:
+        """The revision of its StatefulSet or DaemonSet."""
+        return str(dig(self.manifest, "metadata", "labels", "controller-revision-hash", default=""))
 
     @property
     def ready(self) -> bool:
@@ -41,6 +56,14 @@ class Pod:
     def spec_of(self, container: str) -> Json:
         specs = (s for key in ("initContainers", "containers") for s in dig(self.manifest, "spec", key, default=[]))
         return next((spec for spec in specs if spec["name"] == container), {})
+
+    def is_init(self, container: str) -> bool:
+        """A sidecar is listed among the init containers, but is not one."""
+        spec = self.spec_of(container)
+        return spec in dig(self.manifest, "spec", "initContainers", default=[]) and "restartPolicy" not in spec
+
+    def runs_to_completion(self, container: str) -> bool:
+        return self.is_init(container) or dig(self.manifest, "spec", "restartPolicy") in ("Never", "OnFailure")
 
 
 class ClusterView:
@@ -75,6 +98,37 @@ class ClusterView:
             if not dig(pod, "metadata", "deletionTimestamp") and (workload := self.root(id_))
         ]
 
+    def making_room(self, workload: ResourceId) -> bool:
+        """Whether pods are about to free what they hold: they are shutting down, or a successor has found a place."""
+        pods = [pod for pod in self.pods if pod.workload == workload and not pod.finished]
+        placed = any(not pod.superseded and dig(pod.manifest, "spec", "nodeName") for pod in pods)
+        return workload in self._shedding or (placed and any(pod.superseded for pod in pods))
+
+    def templates(self, workload: ResourceId) -> list[Json]:
+        """The pod templates of all the revisions that it keeps."""
+        kind = "ControllerRevision" if workload.kind in ("StatefulSet", "DaemonSet") else "ReplicaSet"
+        revisions = (item for item in self.objects("apps", kind).values() if _owner(item) == workload)
+        return [dig(item.get("data", item), "spec", "template") for item in revisions]
+
+    def job_of(self, pod: Json) -> Json | None:
+        owner = _owner(pod)
+        return self.objects("batch", "Job").get(owner) if owner and owner.kind == "Job" else None
+
+    def latest_job(self, cron_job: ResourceId) -> Json:
+        jobs = (job for job in self.objects("batch", "Job").values() if _owner(job) == cron_job)
+        return max(jobs, key=lambda job: job["metadata"]["creationTimestamp"], default={})
+
+    def outdated(self, job: Json) -> bool:
+        """Whether a sync has changed its CronJob since. Kubernetes leaves such a Job as it is."""
+        owner = _owner(job)
+        cron_job = self.managed("batch", "CronJob").get(owner) if owner else None
+        if not cron_job or not self.synced_after(moment(job, "metadata", "creationTimestamp")):
+            return False
+        return bool(job["spec"]["template"]["spec"] != cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"])
+
+    def synced_after(self, then: datetime | None) -> bool:
+        return any(entry.at and then and entry.at >= then for entry in self.app.history)
+
     def root(self, resource: ResourceId | None) -> ResourceId | None:
         """The application's own resource that this one is, or was made by."""
         for _ in range(len(OWNERS)):  # Owner references can form a cycle.
@@ -87,16 +141,32 @@ class ClusterView:
     @cached_property
     def events(self) -> list[tuple[ResourceId, Json]]:
         """Oldest first, each with its subject."""
-        events = sorted(self.objects("", "Event").values(), key=lambda event: str(last_seen(event)))
+        events = sorted(self.objects("", "Event").values(), key=lambda event: str(last_seen(event) or ""))
         return [(_reference(e["involvedObject"], e["involvedObject"].get("namespace", "")), e) for e in events]
 
-    def latest_event(self, subject: Json, *reasons: str) -> Json | None:
+    def latest_event(self, subject: Json, *reasons: str, container: str = "", saying: str = "") -> Json | None:
         """Matched by uid: a StatefulSet's new pod has the name of its old one."""
-        uid = dig(subject, "metadata", "uid")
-        about = (event for _, event in reversed(self.events) if dig(event, "involvedObject", "uid") == uid)
-        return next((event for event in about if event.get("reason") in reasons), None)
+        for event in reversed(self._events_by_uid.get(dig(subject, "metadata", "uid", default=""), [])):
+            elsewhere = container and f"{{{container}}}" not in event["involvedObject"].get("fieldPath", "")
+            if event.get("reason") in reasons and not elsewhere and re.search(saying, event.get("message", "")):
+                return {"message": ""} | event
+        return None
+
+    @cached_property
+    def _shedding(self) -> set[ResourceId | None]:
+        pods = self.objects("", "Pod").items()
+        return {self.root(id_) for id_, pod in pods if dig(pod, "metadata", "deletionTimestamp")}
+
+    @cached_property
+    def _events_by_uid(self) -> dict[str | None, list[Json]]:
+        index = defaultdict(list)
+        for _, event in self.events:
+            index[event["involvedObject"].get("uid")].append(event)
+        return index
 
     def _superseded(self, pod: Json) -> bool:
+        if job := self.job_of(pod):
+            return self.outdated(job)
         owner = _owner(pod)
         if owner is None or owner.kind != "ReplicaSet":
             return False
@@ -120,6 +190,11 @@ def moment(holder: Json | None, *keys: str) -> datetime | None:
 
 def last_seen(event: Json) -> datetime | None:
     return moment(event, "series", "lastObservedTime") or moment(event, "lastTimestamp") or moment(event, "eventTime")
+
+
+def claims(pod: Json) -> list[ResourceId]:
+    names = (dig(volume, "persistentVolumeClaim", "claimName") for volume in dig(pod, "spec", "volumes", default=[]))
+    return [ResourceId("", "PersistentVolumeClaim", pod["metadata"]["namespace"], name) for name in names if name]
 
 
 def selects(selector: Json, labels: Json) -> bool:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from bot.diagnosis.symptoms import find_symptoms, serving
+from bot.diagnosis.symptoms import find_symptoms, overtaken, serving, spare
 from bot.diagnosis.view import ClusterView
-from bot.domain.applications import AppKey, Application
+from bot.domain.applications import AppKey
 from bot.domain.incidents import AppRecord, Healthy
 from bot.domain.steps import Wellbeing
 from bot.domain.symptoms import Ailment, Symptom
@@ -20,7 +20,23 @@ class Memory:
     """Losing it only makes SDO wait a little longer."""
 
     troubled_at: datetime | None = None
-    first_seen: dict[str, datetime] = field(default_factory=dict)
+    looked_at: datetime | None = None
+    onsets: dict[tuple[str, timedelta], datetime] = field(default_factory=dict)
+
+    def note(self, symptoms: list[Symptom], now: datetime) -> None:
+        """Patience runs from when a symptom took its present form, which cannot be before a look that missed it.
+
+        A pod that spent a minute on its init containers has not been failing to pull its image for a minute.
+        """
+        self.onsets = {
+            _form(s): self.onsets.get(_form(s)) or max(filter(None, (s.since or now, self.looked_at))) for s in symptoms
+        }
+        self.looked_at = now
+
+    def outlasted(self, symptom: Symptom, now: datetime) -> bool:
+        # The kubelet's clock may be ahead of ours.
+        onset = min(now, max(filter(None, (symptom.since, self.onsets[_form(symptom)]))))
+        return now - onset >= symptom.patience
 
 
 class Monitor:
@@ -42,12 +58,14 @@ class Monitor:
     ) -> Wellbeing:
         app = view.app
         memory = self._memories.setdefault(app.key, Memory(None if app.health_since else now))
-        found = [s for s in find_symptoms(view) if not _never_served(s, app, healthy, now, asked)]
-        memory.first_seen = {s.fingerprint: memory.first_seen.get(s.fingerprint, now) for s in found}
-        seen = [s if s.since else s.but(since=memory.first_seen[s.fingerprint]) for s in found]
+        found = [s for s in find_symptoms(view, now) if not _never_served(s, view, healthy, now, asked)]
+        memory.note(found, now)
+        seen = [s if s.since else s.but(since=memory.onsets[_form(s)]) for s in found]
         heeded = [s for s in seen if asked or not _dismissed(s, record)]
-        confirmed = [s for s in heeded if s.since and now - s.since >= s.patience]
-        confirmed = [s for s in confirmed if s.ailment not in VAGUE] or confirmed
+        confirmed = [s for s in heeded if memory.outlasted(s, now)]
+        if causes := [s for s in confirmed if s.ailment not in VAGUE]:
+            # A sync that waits on one of these keeps out the commit that would cure it.
+            confirmed = causes + [s for s in heeded if s.ailment is Ailment.SYNC_HUNG and overtaken(app)]
         calm = not heeded and app.sync == "Synced" and app.health in ("Healthy", "Suspended")
         if not calm:
             memory.troubled_at = now
@@ -61,14 +79,19 @@ class Monitor:
         )
 
 
-def _never_served(symptom: Symptom, app: Application, healthy: Healthy | None, now: datetime, asked: bool) -> bool:
+def _form(symptom: Symptom) -> tuple[str, timedelta]:
+    return symptom.fingerprint, symptom.patience
+
+
+def _never_served(symptom: Symptom, view: ClusterView, healthy: Healthy | None, now: datetime, asked: bool) -> bool:
     """Many a Service is empty by design. Without a record, only a person's word or a fresh sync makes it suspect."""
     if symptom.ailment is not Ailment.NO_ENDPOINTS:
         return False
     if healthy:
         return symptom.resource not in healthy.serving
-    synced_at = app.history[-1].at if len(app.history) > 1 else None
-    return not (asked or (synced_at and now - synced_at < RECENT_SYNC))
+    history = view.app.history
+    synced_at = history[-1].at if len(history) > 1 else None
+    return not (asked or (synced_at and now - synced_at < RECENT_SYNC)) or spare(view, symptom.resource)
 
 
 def _dismissed(symptom: Symptom, record: AppRecord) -> bool:
