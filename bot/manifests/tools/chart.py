@@ -34,7 +34,8 @@ class Chart:
         return chart
 
     @classmethod
-    def from_folder(cls, checkout: Checkout, folder: Path, repositories: ChartRepositories) -> Self:
+    def from_folder(cls, checkout: Checkout, folder: Path, repositories: ChartRepositories | None) -> Self:
+        """With no `repositories`, only the dependencies that are in the checkout."""
         chart = cls(checkout.name(folder))
         chart._add_folder("", checkout, folder)
         for index, dependency in enumerate(list(chart._missing_dependencies())):
@@ -49,7 +50,7 @@ class Chart:
                     raise RenderError(f"the dependency {url} does not exist", chart.origin_of("Chart.yaml"))
                 chart._origins[prefix] = f"{checkout.name(source)}/"
                 chart._add_folder(prefix, checkout, source)
-            else:
+            elif repositories:
                 chart._origins[prefix] = f"{name}/"
                 chart._add_archive(prefix, repositories.archive(url, name, chart._version_of(dependency)), name)
         return chart

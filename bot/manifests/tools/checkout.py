@@ -10,6 +10,8 @@ from bot.manifests.yaml import MAX_SIZE
 class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self.visited: set[Path] = set()
+        """Every path that was asked for, before following links."""
 
     def locate(self, path: Path, named_in: str | None = None) -> Path:
         """Where `path` really leads, whether or not anything is there. Refused if that is outside."""
@@ -20,6 +22,7 @@ class Checkout:
         if written.is_relative_to(self.root):
             real = Path(os.path.realpath(written))
             if real.is_relative_to(self.root):
+                self.visited.add(written)
                 return real
         shown = str(path).removeprefix(f"{self.root}/")
         raise RenderError(f"{shown} leads outside the repository", named_in)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -15,28 +15,40 @@ from bot.manifests.tools.target import Target
 from bot.manifests.yaml import MAX_SIZE, load_all
 
 MAX_GLOB_ALTERNATIVES = 1000
+MANIFEST_EXTENSIONS = (".yaml", ".yml", ".json", ".jsonnet")
 
-_EXTENSIONS = (".yaml", ".yml", ".json", ".jsonnet")
 _SKIP_MARKER = b"+argocd:skip-file-rendering"
 _MANIFEST_SIGNS = (b"apiVersion:", b"kind:", b"metadata:")
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 def render_directory(target: Target, memo: Memo) -> list[Json]:
+    contents = ((target.checkout.name(path), target.checkout.read(path)) for path in _selected_files(target))
     manifests: list[Json] = []
+    for file, content in within_limit(contents):
+        manifests += json.loads(memo.get([file.encode(errors="replace"), content], partial(_packed, content, file)))
+    return manifests
+
+
+def within_limit(contents: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
     size = 0
-    for path in _selected_files(target):
-        file, content = target.checkout.name(path), target.checkout.read(path)
-        if _SKIP_MARKER in content:
-            continue
-        if path.suffix == ".jsonnet":
-            raise UnsupportedSourceError(f"{file}: only Argo CD can render Jsonnet")
-        size += len(content)
+    for file, content in contents:
+        size += 0 if _SKIP_MARKER in content else len(content)
         if size > MAX_SIZE:
             raise RenderError(f"the manifests exceed the limit of {MAX_SIZE // 2**20} MiB together", file)
-        parse = _json_file if path.suffix == ".json" else _yaml_file
-        manifests += json.loads(memo.get([path.suffix.encode(), content], partial(parse, content, file)))
-    return manifests
+        yield file, content
+
+
+def manifests_of(content: bytes, file: str) -> list[Json]:
+    if _SKIP_MARKER in content:
+        return []
+    if file.endswith(".jsonnet"):
+        raise UnsupportedSourceError(f"{file}: only Argo CD can render Jsonnet")
+    return _json_file(content, file) if file.endswith(".json") else _yaml_file(content, file)
+
+
+def _packed(content: bytes, file: str) -> bytes:
+    return json.dumps(manifests_of(content, file)).encode()
 
 
 def _selected_files(target: Target) -> Iterator[Path]:
@@ -45,7 +57,7 @@ def _selected_files(target: Target) -> Iterator[Path]:
     for path in sorted(target.folder.rglob("*") if options.get("recurse") else target.folder.iterdir()):
         relative = path.relative_to(target.folder).as_posix()
         if (
-            (path.name.endswith(_EXTENSIONS) or options.get("disableExtensionFilter"))
+            (path.name.endswith(MANIFEST_EXTENSIONS) or options.get("disableExtensionFilter"))
             and any(fnmatchcase(relative, glob) for glob in include)
             and not any(fnmatchcase(relative, glob) for glob in exclude)
             and target.checkout.locate(path).is_file()
@@ -67,7 +79,7 @@ def _globs(pattern: str) -> list[str]:
     return globs
 
 
-def _yaml_file(content: bytes, file: str) -> bytes:
+def _yaml_file(content: bytes, file: str) -> list[Json]:
     manifests: list[Json] = []
     try:
         for manifest in manifests_in(load_all(content, file), file):
@@ -76,10 +88,10 @@ def _yaml_file(content: bytes, file: str) -> bytes:
         # Argo CD passes over YAML that it cannot read, unless it seems to be meant as a manifest.
         if manifests or all(sign in content for sign in _MANIFEST_SIGNS):
             raise
-    return json.dumps(manifests).encode()
+    return manifests
 
 
-def _json_file(content: bytes, file: str) -> bytes:
+def _json_file(content: bytes, file: str) -> list[Json]:
     try:
         text = json.dumps(json.loads(content), ensure_ascii=False)
     except json.JSONDecodeError as error:
@@ -87,4 +99,4 @@ def _json_file(content: bytes, file: str) -> bytes:
     except (ValueError, RecursionError) as error:
         raise RenderError(str(error), file) from error
     # Read once more as YAML, for the same limits and the same numbers.
-    return json.dumps(list(manifests_in(load_all(text.encode(errors="replace"), file), file))).encode()
+    return list(manifests_in(load_all(text.encode(errors="replace"), file), file))

@@ -6,6 +6,7 @@ fetches any URL that it is given.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,9 @@ class References:
                 self.follow(text, folder, file, plugin=plugin or key in _PLUGIN_KEYS)
             elif key in _FILE_KEYS and not inline:
                 _refuse_remote(text, file)
+                # Only to record the visit: some of these name fields, and Kustomize confines those that are files.
+                with suppress(RenderError):
+                    self._checkout.locate(folder / text.rpartition("=")[2])
 
     def _read(self, path: Path, folder: Path, *, plugin: bool) -> None:
         self.files.append(path)

@@ -50,10 +50,14 @@ def overridden(blocks: Json, checkout: Checkout, folder: Path, instance_name: st
             continue
         file = checkout.name(path)
         for patch in load_all(checkout.read(path), file)[:1]:
-            if error := next(jsonschema_rs.iter_errors(_OVERRIDES, patch), None):
-                raise RenderError(f"{'.'.join(map(str, error.instance_path))}: {error.message}", file)
+            refuse_malformed(patch, file)
             blocks = _merge_patched(blocks, patch)
     return blocks
+
+
+def refuse_malformed(blocks: Any, file: str) -> None:
+    if error := next(jsonschema_rs.iter_errors(_OVERRIDES, blocks), None):
+        raise RenderError(f"{'.'.join(map(str, error.instance_path))}: {error.message}", file)
 
 
 def _merge_patched(value: Any, patch: Any) -> Any:

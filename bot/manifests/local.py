@@ -1,0 +1,177 @@
+"""A folder, file, chart or overlay on the user's disk. The user's files are only ever read."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.domain.applications import AppKey, Application, Source
+from bot.domain.errors import PermanentError, RenderError, UnsupportedSourceError
+from bot.domain.ports import Templater
+from bot.domain.resources import Rendering
+from bot.domain.values import Json
+from bot.manifests.files import Files, Overlay
+from bot.manifests.identity import by_identity
+from bot.manifests.render import Renderer
+from bot.manifests.tools import helm_values
+from bot.manifests.tools.chart import Chart
+from bot.manifests.tools.checkout import Checkout
+from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of, within_limit
+from bot.manifests.tools.kustomization import References
+from bot.manifests.tools.target import KUSTOMIZATION_FILES, targets
+
+__all__ = ["Files", "LocalFiles", "local_sources"]
+
+NAMESPACE = "default"
+RELEASE = "release-name"
+"""As in `helm template`."""
+
+_TOOL_FILES = frozenset({*KUSTOMIZATION_FILES, "Chart.yaml"})
+
+
+@contextmanager
+def local_sources(path: Path, templater: Templater, values: Sequence[Path] = ()) -> Iterator["LocalFiles"]:
+    """`values` are a chart's value files, in rising order of precedence."""
+    for given in (path, *values):
+        if not given.exists():
+            raise PermanentError(f"{given} does not exist")
+    path, values = path.resolve(), [file.resolve() for file in values]
+    if path.name in _TOOL_FILES and path.is_file():
+        path = path.parent
+    if values and not (path / "Chart.yaml").is_file():
+        raise PermanentError(f"value files need a chart, and {path} has no Chart.yaml")
+    folder = path if path.is_dir() else path.parent
+    repository = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+    if not any((path / name).is_file() for name in _TOOL_FILES):
+        yield _Plain(repository or folder, path)
+        return
+    reach = Path(os.path.commonpath([repository, *values])) if repository else Path(path.anchor)
+    used = _used(_application(reach, path, values), reach)
+    root = reach if repository else Path(os.path.commonpath([path, *used, *(file.resolve() for file in used)]))
+    with TemporaryDirectory(prefix="sdo-local-") as scratch:
+        yield _Templated(root, _application(root, path, values), used, templater, Path(scratch).resolve())
+
+
+class LocalFiles(Files):
+    """Paths are relative to `root`: the Git checkout, or without one the folder that holds all that is used."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.nested: list[Path] = []
+        """The charts and kustomizations below a plain folder. They are no part of its rendering."""
+        self._checkout = Checkout(root)
+
+    def read(self, path: str) -> str | None:
+        if not self._checkout.locate(self.root / path).is_file():
+            return None
+        try:
+            return self._checkout.read(self.root / path).decode()
+        except UnicodeDecodeError as error:
+            raise PermanentError(f"{path} is not UTF-8 text") from error
+
+
+class _Plain(LocalFiles):
+    def __init__(self, root: Path, path: Path) -> None:
+        super().__init__(root)
+        files = self._walk(path) if path.is_dir() else [path]
+        self._contents = dict(within_limit((self._checkout.name(file), self._checkout.read(file)) for file in files))
+
+    def paths(self) -> list[str]:
+        return list(self._contents)
+
+    def read(self, path: str) -> str | None:
+        with suppress(KeyError, UnicodeDecodeError):
+            return self._contents[path].decode()
+        return super().read(path)
+
+    def render(self, overlay: Overlay | None = None) -> Rendering:
+        replaced = {path: _manifests((text or "").encode(), path) for path, text in (overlay or {}).items()}
+        return by_identity([item for items in (self._parsed | replaced).values() for item in items], NAMESPACE)
+
+    @cached_property
+    def _parsed(self) -> dict[str, list[Json]]:
+        return {path: _manifests(content, path) for path, content in self._contents.items()}
+
+    def _walk(self, top: Path) -> list[Path]:
+        files: list[Path] = []
+        for folder, subfolders, names in os.walk(top):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            if _TOOL_FILES.isdisjoint(names):
+                files += (Path(folder, name) for name in names if name.endswith(MANIFEST_EXTENSIONS))
+            else:
+                self.nested.append(Path(folder))
+                subfolders.clear()
+        return sorted(filter(Path.is_file, files), key=lambda file: file.parts)
+
+
+class _Templated(LocalFiles):
+    def __init__(self, root: Path, app: Application, used: set[Path], templater: Templater, scratch: Path) -> None:
+        super().__init__(root)
+        self._app, self._used, self._scratch = app, used, scratch
+        self._renderer = Renderer(templater, "", ())
+
+    def paths(self) -> list[str]:
+        return sorted({self._checkout.name(file.resolve()) for file in self._used if file.is_file()})
+
+    def render(self, overlay: Overlay | None = None) -> Rendering:
+        if not overlay:
+            return self._rendering
+        copies = {self._mirror.locate(self._mirror.root / path): text for path, text in overlay.items()}
+        saved = {copy: copy.read_bytes() if copy.is_file() else None for copy in copies}
+        try:
+            for copy, text in copies.items():
+                _store(copy, None if text is None else text.encode())
+            return self._renderer.render(self._app, [self._mirror.root])
+        finally:
+            for copy, content in saved.items():
+                _store(copy, content)
+
+    @cached_property
+    def _rendering(self) -> Rendering:
+        return self._renderer.render(self._app, [self.root])
+
+    @cached_property
+    def _mirror(self) -> Checkout:
+        """A copy of what is used, whose links lead to the copies."""
+        for path in self.paths():
+            (self._scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.root / path, self._scratch / path)
+        links = {step for file in self._used for step in (file, *file.parents) if step.is_symlink()}
+        for link in {link.parent.resolve() / link.name for link in links}:
+            copy = self._scratch / self._checkout.name(link)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.symlink_to(self._scratch / self._checkout.name(link.resolve()))
+        return Checkout(self._scratch)
+
+
+def _application(root: Path, folder: Path, values: Sequence[Path]) -> Application:
+    helm = {"valueFiles": [f"/{file.relative_to(root).as_posix()}" for file in values]}
+    source = Source(repo_url=root.as_uri(), path=folder.relative_to(root).as_posix(), helm=helm)
+    return Application(key=AppKey("", RELEASE), sources=(source,), namespace=NAMESPACE)
+
+
+def _used(app: Application, root: Path) -> set[Path]:
+    """Every path that rendering looks at, as far as it gets: a fault is for rendering itself to report."""
+    target = next(targets(app, [root]))
+    with suppress(RenderError, UnsupportedSourceError):
+        if target.tool == "helm":
+            list(helm_values.inputs(target, Chart.from_folder(target.checkout, target.folder, None)))
+        else:
+            References(target.checkout).follow(".", target.folder)
+    return target.checkout.visited
+
+
+def _manifests(content: bytes, path: str) -> list[Json]:
+    """Argo CD fails on JSON that is no manifest. On a person's disk, it is only lying about."""
+    return [] if path.endswith(".json") and b'"apiVersion"' not in content else manifests_of(content, path)
+
+
+def _store(file: Path, content: bytes | None) -> None:
+    if content is None:
+        file.unlink(missing_ok=True)
+    else:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
