@@ -1,19 +1,30 @@
 """Argo CD's Applications, read as custom resources: no Argo CD account or client is needed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import TypeVar
 
+from bot.adapters.argocd_parents import claimants, joined
 from bot.adapters.kubernetes import Cluster
-from bot.domain.applications import AppKey, Application, Condition, Deployed, Operation, Revisions, Source
+from bot.domain.applications import (
+    TOOLS,
+    AppKey,
+    Application,
+    Condition,
+    Deployed,
+    Operation,
+    Revisions,
+    Source,
+    entries,
+)
+from bot.domain.errors import PermanentError
 from bot.domain.resources import ResourceId
 from bot.domain.values import Json, dig
 
-KIND = ("argoproj.io", "Application")
+GROUP, KIND = "argoproj.io", "Application"
 IN_CLUSTER = "https://kubernetes.default.svc"
-SOURCE_FIELDS = {"path": str, "chart": str, "ref": str} | dict.fromkeys(
-    ("helm", "kustomize", "directory", "plugin"), dict
-)
 T = TypeVar("T")
 
 
@@ -23,17 +34,48 @@ class ArgoCd:
         self._cluster, self._namespace = cluster, namespace
 
     def all(self) -> list[Application]:
-        return [self._parse(item) for item in self._cluster.objects(*KIND, self._namespace)]
+        @cache
+        def listing(kind: str) -> dict[AppKey, Json]:
+            return {_key(item): item for item in self._cluster.objects(GROUP, kind, self._namespace)}
+
+        family = _Family(lambda kind, key: listing(kind).get(key), self._cluster.server)
+        return list(map(family.application, listing(KIND).values()))
 
     def get(self, key: AppKey) -> Application | None:
-        item = self._cluster.object(*KIND, key.namespace, key.name)
-        return self._parse(item) if item and not dig(item, "metadata", "deletionTimestamp") else None
+        item = self._object(KIND, key)
+        if item is None or dig(item, "metadata", "deletionTimestamp"):
+            return None
+        return _Family(self._object, self._cluster.server).application(item)
 
     def watch(self) -> Iterator[Application]:
-        return map(self._parse, self._cluster.watch(*KIND, self._namespace))
+        """Without their parents: an event only says where to look."""
+        items = self._cluster.watch(GROUP, KIND, self._namespace)
+        return (parse_application(item, self._cluster.server) for item in items)
 
-    def _parse(self, item: Json) -> Application:
-        return parse_application(item, self._cluster.server)
+    def _object(self, kind: str, key: AppKey) -> Json | None:
+        return self._cluster.object(GROUP, kind, key.namespace, key.name)
+
+
+class _Family:
+    def __init__(self, find: Callable[[str, AppKey], Json | None], server: str) -> None:
+        self._find, self._server = find, server
+        self._known: dict[AppKey, Application] = {}
+
+    def application(self, item: Json, descendants: tuple[AppKey, ...] = ()) -> Application:
+        """Applications may manage themselves, or each other."""
+        app = parse_application(item, self._server)
+        below = (*descendants, app.key)
+        # Without the right to read its parent, an application is still worth watching.
+        with suppress(PermanentError):
+            marked = self._find("ApplicationSet", app.key._replace(name=app.generator)) if app.generator else item
+            for key in claimants(marked) if marked else ():
+                if key not in below and (parent_item := self._find(KIND, key)):
+                    if key not in self._known:
+                        self._known[key] = self.application(parent_item, below)
+                    parent = self._known[key]
+                    if app.declared_in in parent.resources and all(p.key not in below for p in parent.lineage):
+                        return joined(app, item, parent, parent_item)
+        return app
 
 
 def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
@@ -43,14 +85,13 @@ def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
     own_servers = (IN_CLUSTER, own_server.rstrip("/").removesuffix(":443"))
     automated = dig(spec, "syncPolicy", "automated")
     operation = _get(dict, status, "operationState")
-    synced = _entries(operation, "syncResult", "resources")
+    synced = entries(operation, "syncResult", "resources")
     # Hooks and refused resources appear only in the sync's result.
-    resources = map(_resource, [*_entries(status, "resources"), *synced])
+    resources = map(_resource, [*entries(status, "resources"), *synced])
+    owners = entries(item, "metadata", "ownerReferences")
     return Application(
-        key=AppKey(item["metadata"]["namespace"], item["metadata"]["name"]),
-        sources=tuple(
-            _source(source) for source in _entries(spec, "sources") or [_get(dict, spec, "source")] if source
-        ),
+        key=_key(item),
+        sources=_sources(spec, status),
         namespace=_get(str, spec, "destination", "namespace") or "default",
         project=_get(str, spec, "project") or "default",
         local=server in own_servers or dig(spec, "destination", "name") == "in-cluster",
@@ -62,21 +103,30 @@ def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
         operation=_operation(operation, synced) if operation else None,
         conditions=tuple(
             Condition(type=_get(str, c, "type"), message=_get(str, c, "message"), since=_time(c, "lastTransitionTime"))
-            for c in _entries(status, "conditions")
+            for c in entries(status, "conditions")
         ),
         history=tuple(
-            Deployed(revisions=_revisions(entry), at=_time(entry, "deployedAt"))
-            for entry in _entries(status, "history")
+            Deployed(
+                revisions=_revisions(entry), at=_time(entry, "deployedAt"), started_at=_time(entry, "deployStartedAt")
+            )
+            for entry in entries(status, "history")
         ),
         resources=tuple(dict.fromkeys(resources)),
+        multi_source=bool(entries(spec, "sources")),
+        generator=next((_get(str, owner, "name") for owner in owners if owner.get("kind") == "ApplicationSet"), None),
     )
 
 
-def _source(source: Json) -> Source:
-    return Source(
-        repo_url=_get(str, source, "repoURL"),
-        target_revision=str(source.get("targetRevision") or "HEAD"),
-        **{key: source[key] for key, kind in SOURCE_FIELDS.items() if isinstance(source.get(key), kind)},
+def _key(item: Json) -> AppKey:
+    return AppKey(item["metadata"]["namespace"], item["metadata"]["name"])
+
+
+def _sources(spec: object, status: object) -> tuple[Source, ...]:
+    """A plugin may claim a source that does not name it."""
+    types = dict(enumerate(_get(list, status, "sourceTypes") or [dig(status, "sourceType")]))
+    return tuple(
+        source.but(plugin={}) if types.get(index) == "Plugin" and source.spec.keys().isdisjoint(TOOLS) else source
+        for index, source in enumerate(Source.all_in(spec))
     )
 
 
@@ -108,10 +158,6 @@ def _revisions(holder: object) -> Revisions:
 def _get(kind: type[T], holder: object, *keys: str) -> T:
     value = dig(holder, *keys)
     return value if isinstance(value, kind) else kind()
-
-
-def _entries(holder: object, *keys: str) -> list[Json]:
-    return [entry for entry in _get(list, holder, *keys) if isinstance(entry, dict)]
 
 
 def _time(holder: object, *keys: str) -> datetime | None:

@@ -7,7 +7,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -97,8 +97,12 @@ class Cluster:
         return str(self._discover("/version")["gitVersion"]).removeprefix("v")
 
     def api_versions(self) -> list[str]:
-        groups = self._discover("/apis")["groups"]
-        return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
+        found = []
+        for api_version in self._group_versions():
+            found.append(api_version)
+            with suppress(TemporaryError, PermanentError):  # An extension's server may be down.
+                found += (f"{api_version}/{resource['kind']}" for resource in self._resources(api_version))
+        return found
 
     def openapi(self, api_version: str) -> Json | None:
         try:
@@ -114,15 +118,23 @@ class Cluster:
     def _collection(self, group: str, kind: str, namespace: str) -> tuple[str, str]:
         if (group, kind) == ("", "Secret"):
             raise PermanentError("SDO does not read Secrets")
-        for api_version in self.api_versions():  # Each group's preferred version comes first.
+        for api_version in self._group_versions():  # Each group's preferred version comes first.
             if api_version.rpartition("/")[0] != group:
                 continue
-            for resource in self._discover(_prefix(api_version))["resources"]:
-                if resource["kind"] == kind and "/" not in resource["name"]:
+            for resource in self._resources(api_version):
+                if resource["kind"] == kind:
                     scoped = namespace and resource["namespaced"]
                     scope = f"/namespaces/{quote(namespace, safe='')}" if scoped else ""
                     return api_version, f"{_prefix(api_version)}{scope}/{resource['name']}"
         raise AbsentError(f"the cluster at {self.server} has no kind {kind} in the API group '{group}'")
+
+    def _group_versions(self) -> list[str]:
+        groups = self._discover("/apis")["groups"]
+        return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
+
+    def _resources(self, api_version: str) -> list[Json]:
+        listed = self._discover(_prefix(api_version)).get("resources") or []
+        return [resource for resource in listed if "/" not in resource["name"]]
 
     def _discover(self, path: str) -> Json:
         expires, document = self._discovered.get(path, (0.0, {}))

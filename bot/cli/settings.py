@@ -15,6 +15,8 @@ class Settings(BaseSettings):
 
     kubeconfig: str | None = None
     sdo_argocd_namespace: str = ""
+    sdo_argocd_url: str | None = Field(None, pattern=r"^https?://")
+    sdo_argocd_token: SecretStr | None = None
     sdo_forge: Literal["github", "gitea", "local"] = "github"
     sdo_forge_url: str | None = None
     sdo_forge_token: SecretStr | None = None

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bot.adapters.argocd import ArgoCd
+from bot.adapters.argocd_api import ArgoCdApi
 from bot.adapters.claude import Claude
 from bot.adapters.git import Mirrors
 from bot.adapters.kubernetes import Cluster
@@ -30,6 +31,7 @@ def connect(settings: Settings, *, dry_run: bool = False) -> Services:
         records=cache / "records",
         home=settings.sdo_home,
         dry_run=dry_run,
+        remote_renderer=_argocd_api(settings),
     )
 
 
@@ -49,6 +51,11 @@ def _forge(settings: Settings) -> Forge:
             from bot.adapters.local_forge import LocalForge
 
             return LocalForge(Path(url or ".").expanduser().resolve())
+
+
+def _argocd_api(settings: Settings) -> ArgoCdApi | None:
+    url, token = settings.sdo_argocd_url, revealed(settings.sdo_argocd_token)
+    return ArgoCdApi(url, token) if url and token else None
 
 
 def _model(settings: Settings) -> Model | None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from bot.domain.applications import AppKey, Application
+from bot.domain.applications import AppKey, Application, Revisions
 from bot.domain.conversation import Reply, Request
 from bot.domain.forge import Comment, Commit, Remote, StatusState, Thread, ThreadRef
 from bot.domain.values import Json
@@ -38,10 +38,10 @@ class Environment(Protocol):
         """Of Kubernetes, as `1.34.2`."""
 
     def api_versions(self) -> list[str]:
-        """Every served `group/version`, and `v1`."""
+        """Every served `group/version` and `group/version/Kind`, as Argo CD tells them to Helm."""
 
     def openapi(self, api_version: str) -> Json | None:
-        """The OpenAPI 3 document of one of `api_versions`."""
+        """The OpenAPI 3 document of a `group/version`."""
 
 
 class Forge(Protocol):
@@ -121,6 +121,13 @@ class Templater(Hashable, Protocol):
 
     def run(self, program: str, arguments: Sequence[str], folder: Path) -> bytes:
         """Its standard output. Raises RenderError with what it printed if it fails."""
+
+
+class RemoteRenderer(Protocol):
+    """Argo CD, for plugins and Jsonnet."""
+
+    def manifests(self, app: Application, revisions: Revisions) -> list[Json]:
+        """With the live Application's settings. Raises UnsupportedSourceError for a commit that is not pushed."""
 
 
 class Model(Protocol):

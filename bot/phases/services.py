@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.diagnosis.redaction import Redactor
-from bot.domain.ports import Applications, Environment, Forge, Model, Repositories, Templater
+from bot.domain.ports import Applications, Environment, Forge, Model, RemoteRenderer, Repositories, Templater
 
 
 def utc_now() -> datetime:
@@ -25,4 +25,5 @@ class Services:
     records: Path
     home: str | None = None  # Of kb/, policies/ and the state; else each application's own repository.
     dry_run: bool = False
+    remote_renderer: RemoteRenderer | None = None
     now: Callable[[], datetime] = utc_now

@@ -47,7 +47,8 @@ class Turn:
     def sources(self) -> Iterator[Sources]:
         environment = self.services.environment
         renderer = _renderer(self.services.templater, environment.version(), tuple(environment.api_versions()))
-        with Sources.open(self.situation.app, self.services.repositories, renderer) as sources:
+        repositories, remote = self.services.repositories, self.services.remote_renderer
+        with Sources.open(self.situation.app, repositories, renderer, remote) as sources:
             yield sources
 
     @contextmanager
