@@ -3,16 +3,20 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
+from cyclopts.types import PositiveInt
 
 from bot.cli.terminal import console
 from lab import gitea, tools
 from lab.cluster import Lab
-from lab.faults import FAULTS
+from lab.faults import FAULTS, cases_of
+from lab.forms import FORMS, FormName
 from lab.processes import LabError
 
 app = App(name="lab", help="A sealed Kubernetes with Argo CD, Gitea and a registry.", version_flags=[])
@@ -68,7 +72,8 @@ def live(fault: str = "redis-host") -> None:
     """Start a lab, play one incident on it, and keep it open for a browser until you press Enter."""
     from lab.live import play
 
-    with _temporary("live", fault) as lab, lab.forward() as urls:
+    cases_of([fault], ["plain"])  # Refuses a wrong name before the cluster starts.
+    with _temporary("live") as lab, lab.forward() as urls:
         play(lab, fault, console())
         print(f"Both pull requests: {urls.gitea}/{gitea.OWNER}/shop/pulls?state=all")
         if sys.stdin.isatty():
@@ -76,16 +81,32 @@ def live(fault: str = "redis-host") -> None:
 
 
 @app.command
-def sweep(*faults: str) -> int:
-    """Run these faults, or all, against SDO with no model. Fails if one is missed or wrongly repaired."""
+def sweep(
+    *faults: str,
+    form: Annotated[tuple[FormName, ...], Parameter(consume_multiple=True, negative=())] = tuple(FORMS),
+    jobs: PositiveInt = 4,
+    results: Path | None = None,
+) -> int:
+    """Run these faults, or all, against SDO with no model. Fails if one is missed, wrongly repaired or void.
+
+    Parameters
+    ----------
+    form
+        The forms of the shop to break.
+    jobs
+        How many shops run at once.
+    results
+        A folder for the outcomes, logs and pull requests. By default a new one in the user's cache.
+    """
+    from lab.results import FAILURES, Results
     from lab.sweep import sweep
 
-    outcomes = set()
-    with _temporary("sweep", *faults) as lab:
-        for result in sweep(lab, faults or list(FAULTS)):
-            print(f"{result.fault:28}{result.outcome:12}{result.seconds:4.0f} s", flush=True)
-            outcomes.add(result.outcome)
-    return int(bool(outcomes & {"wrong", "missed"}))
+    cases = cases_of(faults or list(FAULTS), form)
+    with _temporary("sweep") as lab:
+        kept = Results(results or tools.user_cache() / "sweeps" / time.strftime("%Y%m%d-%H%M%S"))
+        sweep(lab, cases, jobs, kept)
+    print(f"\n{kept.table()}\nLogs and pull requests are in {kept.folder}.")
+    return int(any(result.outcome in FAILURES for result in kept.all))
 
 
 @app.command
@@ -98,9 +119,7 @@ def record() -> None:
 
 
 @contextmanager
-def _temporary(purpose: str, *faults: str) -> Iterator[Lab]:
-    if unknown := set(faults) - FAULTS.keys():
-        raise LabError(f"no fault called {', '.join(sorted(unknown))}; there are {', '.join(FAULTS)}")
+def _temporary(purpose: str) -> Iterator[Lab]:
     lab = Lab(f"{purpose}-{os.getpid()}")
     print("Starting a cluster. The first time, its programs are installed.", file=sys.stderr)
     try:

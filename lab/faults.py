@@ -3,129 +3,137 @@
 A right repair cures the symptom and keeps that change, so reverting the commit is never one.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from lab import shop
+from lab import oracle, slips
+from lab import places as at
 from lab.cluster import Lab
-from lab.edits import Edit
+from lab.edits import Change, Edit
+from lab.forms import FORMS, FormName, Tool
 from lab.gitops import WorkingCopy
+from lab.places import CART
+from lab.processes import LabError
+from lab.wanted import (
+    BIGGER_CACHE,
+    CHEAPER_SHIPPING,
+    DATED_FRONTEND,
+    LESS_CPU,
+    LONGER_CARTS,
+    MORE_FEATURED,
+    NEW_CHECKOUT,
+    REDIS_VOLUME,
+    STOREFRONT,
+    TEAM_LABEL,
+    Wanted,
+)
 
-CART = "manifests/cart.yaml"
-CATALOG = "manifests/catalog.yaml"
-CHECKOUT = "manifests/checkout.yaml"
-CONFIG = "manifests/config.yaml"
-FRONTEND = "manifests/frontend.yaml"
-
-
-@dataclass(frozen=True)
-class Change:
-    """What a commit is for, and the value that a JSONPath then has in each pod of a service."""
-
-    message: str
-    edits: tuple[Edit, ...]
-    service: str
-    pod_field: str
-    value: str
+__all__ = ["CART", "FAULTS", "Case", "Fault", "cases_of"]
 
 
 @dataclass(frozen=True)
 class Fault:
-    wanted: Change
-    slips: tuple[Edit, ...] = ()
+    wanted: Wanted
+    slip: Change = field(default_factory=Change)
+    # What Kubernetes or Argo CD then reports. With none, Argo CD says Healthy while orders fail.
+    sign: str | None = None
     # Where the wanted change is itself what breaks the shop: what should have come with it.
-    omissions: tuple[Edit, ...] = ()
+    omission: Change = field(default_factory=Change)
+    later: Sequence[Wanted] = ()  # Sound commits that follow at once.
 
     @property
     def message(self) -> str:
         return self.wanted.message
 
     @property
-    def edits(self) -> tuple[Edit, ...]:
-        return self.wanted.edits + self.slips
+    def all_wanted(self) -> list[Wanted]:
+        return [self.wanted, *self.later]
 
     @property
-    def repair(self) -> tuple[Edit, ...]:
-        """One right repair; there may be others."""
-        return tuple(slip.undone() for slip in self.slips) + self.omissions
+    def forms(self) -> list[FormName]:
+        return [name for name, form in FORMS.items() if self.wanted.change[form.tool]]
 
-    def push(self, copy: WorkingCopy) -> str:
-        """Make the commit on top of whatever the remote has by now, and return its id."""
-        copy.pull()
-        for edit in self.edits:
-            edit.apply(copy.path)
-        return copy.commit_and_push(self.message)
+    def commits(self, tool: Tool) -> list[tuple[str, Sequence[Edit]]]:
+        culprit = (self.message, (self.wanted.change + self.slip)[tool])
+        return [culprit, *((wanted.message, wanted.change[tool]) for wanted in self.later)]
+
+    def repair(self, tool: Tool) -> list[Edit]:
+        """One right repair; there may be others."""
+        return [*(edit.undone() for edit in reversed(self.slip[tool])), *self.omission[tool]]
+
+    def push(self, *copies: WorkingCopy, form: FormName = "plain") -> str:
+        """Commit on top of whatever the form's repositories have by now, and return the first commit's id."""
+        pushed = [
+            _commit(copy, message, held)
+            for message, edits in self.commits(FORMS[form].tool)
+            for copy, repository in zip(copies, FORMS[form].repositories, strict=True)
+            if (held := [edit for edit in edits if repository.holds(edit.path)])
+        ]
+        return pushed[0]
 
     def wanted_change_is_live(self, lab: Lab, namespace: str) -> bool:
-        """Whether the service has pods, and all of them are ready and have the change."""
-        ready = '.status.conditions[?(@.type=="Ready")].status'
-        pods = lab.kubectl(
-            *("get", "pods", f"--namespace={namespace}", f"--selector=app={self.wanted.service}"),
-            f'-o=jsonpath={{range .items[*]}}{{{ready}}} {{{self.wanted.pod_field}}}{{"\\n"}}{{end}}',
-        )
-        return set(pods.splitlines()) == {f"True {self.wanted.value}"}
+        return oracle.is_live(lab, namespace, self.all_wanted)
 
 
-def _setting(message: str, service: str, variable: str, old: int, new: int) -> Change:
-    entry = f"name: {variable}\n              value: "
-    edit = Edit(f"manifests/{service}.yaml", f'{entry}"{old}"', f'{entry}"{new}"')
-    return Change(message, (edit,), service, f'.spec.containers[0].env[?(@.name=="{variable}")].value', str(new))
+def _commit(copy: WorkingCopy, message: str, edits: Sequence[Edit]) -> str:
+    copy.pull()
+    for edit in edits:
+        edit.apply(copy.path)
+    return copy.commit_and_push(message)
 
 
-LONGER_CARTS = _setting("Keep carts for an hour", "cart", "CART_TTL_SECONDS", 900, 3600)
-MORE_FEATURED = _setting("Feature three products on the home page", "frontend", "FEATURED_PRODUCTS", 2, 3)
-CHEAPER_SHIPPING = _setting("Lower shipping to 3.90", "checkout", "SHIPPING_CENTS", 490, 390)
-BIGGER_CACHE = _setting("Grow the catalog's cache to 128 MB", "catalog", "CACHE_MB", 32, 128)
-LESS_CPU = Change(
-    "Reserve less CPU for the catalog",
-    (Edit(CATALOG, "cpu: 20m", "cpu: 10m"),),
-    service="catalog",
-    pod_field=".spec.containers[0].resources.requests.cpu",
-    value="10m",
-)
-TEAM_LABEL = Change(
-    "Label checkout's pods with their team",
-    (Edit(CHECKOUT, "      labels:\n", "      labels:\n        team: payments\n"),),
-    service="checkout",
-    pod_field=".metadata.labels.team",
-    value="payments",
-)
-NEW_CHECKOUT = Change(
-    "Release checkout 1.1.0",
-    (*shop.RELEASES["1.1.0"], Edit(CHECKOUT, "shop:1.0.0", "shop:1.1.0")),
-    service="checkout",
-    pod_field=".spec.containers[0].image",
-    value="localhost:5000/shop:1.1.0",
-)
-
-READINESS_PATH = "readinessProbe:\n            httpGet:\n              path: "
-CURRENCY_VARIABLE = """\
-            - name: CURRENCY
-              valueFrom:
-                configMapKeyRef:
-                  name: shop-settings
-                  key: currency
-"""
+_CRASH = "Back-off restarting failed container"
+_MISTYPED_REDIS = at.REDIS_ADDRESS.to("reddis:6379")
+_MISTYPED_TAG = at.FRONTEND_TAG.to("1.0.O")
 
 FAULTS = {
-    "redis-host": Fault(LONGER_CARTS, (Edit(CART, "value: redis:6379", "value: reddis:6379"),)),
-    "memory-limit": Fault(
-        LESS_CPU,
-        (Edit(CATALOG, "memory: 48Mi", "memory: 24Mi"), Edit(CATALOG, "memory: 96Mi", "memory: 32Mi")),
+    "redis-host": Fault(LONGER_CARTS, _MISTYPED_REDIS, _CRASH),
+    "wrong-command": Fault(LONGER_CARTS, at.CHECKOUT_MODULE.to("shop.check_out"), _CRASH),
+    "new-version-needs-setting": Fault(NEW_CHECKOUT, sign=_CRASH, omission=slips.CURRENCY_FOR_CHECKOUT),
+    "memory-limit": Fault(LESS_CPU, at.CATALOG_MEMORY.to("24Mi") + at.CATALOG_MEMORY_LIMIT.to("32Mi"), "OOMKilled"),
+    "bigger-cache": Fault(BIGGER_CACHE, sign="OOMKilled", omission=at.CATALOG_MEMORY_LIMIT.to("192Mi")),
+    "image-tag": Fault(MORE_FEATURED, _MISTYPED_TAG, "ErrImagePull"),
+    "numeric-tag": Fault(DATED_FRONTEND, slips.UNQUOTED_TAG, "InvalidImageName"),
+    "configmap-key": Fault(MORE_FEATURED, at.STORE_NAME_KEY.to("store_name"), "CreateContainerConfigError"),
+    "configmap-gone": Fault(LESS_CPU, slips.PRODUCTS_GONE, "MountVolume.SetUp failed"),
+    "volume-name": Fault(LONGER_CARTS, at.PRODUCTS_VOLUME.to("catalog-product"), "MountVolume.SetUp failed"),
+    "claim-name": Fault(REDIS_VOLUME, at.REDIS_CLAIM.to("redis-storage"), "redis-storage"),
+    "service-account": Fault(CHEAPER_SHIPPING, at.SERVICE_ACCOUNT.to("checkout"), "error looking up service account"),
+    "probe-path": Fault(CHEAPER_SHIPPING, at.READINESS_PATH.to("/health"), "statuscode: 404"),
+    "probe-port": Fault(CHEAPER_SHIPPING, at.READINESS_PORT.to(8081), "8081: connect: connection refused"),
+    "unschedulable": Fault(CHEAPER_SHIPPING, at.NODE_SELECTOR.to({"disk": "ssd"}), "node affinity/selector"),
+    "huge-request": Fault(
+        LESS_CPU, at.CATALOG_MEMORY.to("48Ti") + at.CATALOG_MEMORY_LIMIT.to("96Ti"), "Insufficient memory"
     ),
-    "image-tag": Fault(MORE_FEATURED, (Edit(FRONTEND, "shop:1.0.0", "shop:1.0.O"),)),
-    "probe-path": Fault(CHEAPER_SHIPPING, (Edit(CHECKOUT, f"{READINESS_PATH}/healthz", f"{READINESS_PATH}/health"),)),
-    "service-selector": Fault(LONGER_CARTS, (Edit(CART, "selector:\n    app: cart", "selector:\n    app: carts"),)),
-    "configmap-key": Fault(MORE_FEATURED, (Edit(CONFIG, "store-name:", "store_name:"),)),
-    "unschedulable": Fault(
-        CHEAPER_SHIPPING,
-        (Edit(CHECKOUT, "      containers:\n", "      nodeSelector:\n        disk: ssd\n      containers:\n"),),
-    ),
-    "new-version-needs-setting": Fault(
-        NEW_CHECKOUT, omissions=(Edit(CHECKOUT, "          env:\n", f"          env:\n{CURRENCY_VARIABLE}"),)
-    ),
-    "bigger-cache": Fault(BIGGER_CACHE, omissions=(Edit(CATALOG, "memory: 96Mi", "memory: 192Mi"),)),
-    "immutable-selector": Fault(
-        TEAM_LABEL, (Edit(CHECKOUT, "matchLabels:\n", "matchLabels:\n      team: payments\n"),)
-    ),
-    "broken-yaml": Fault(MORE_FEATURED, (Edit(FRONTEND, "value: http://cart\n", 'value: "http://cart\n'),)),
+    "immutable-selector": Fault(TEAM_LABEL, slips.LABEL_IN_SELECTOR, "field is immutable"),
+    "broken-yaml": Fault(MORE_FEATURED, slips.UNCLOSED_QUOTE, "ComparisonError"),
+    "patch-target": Fault(STOREFRONT, sign="ComparisonError", omission=slips.PATCH_FOR_STOREFRONT),
+    "two-faults": Fault(MORE_FEATURED, _MISTYPED_TAG + at.CHECKOUT_REPLICAS.to(0), "ErrImagePull"),
+    "buried": Fault(LONGER_CARTS, _MISTYPED_REDIS, _CRASH, later=(MORE_FEATURED, CHEAPER_SHIPPING)),
+    "service-selector": Fault(LONGER_CARTS, slips.SELECTOR_MATCHES_NOTHING),
+    "target-port": Fault(LONGER_CARTS, at.CART_TARGET_PORT.to(8000)),
+    "port-name": Fault(TEAM_LABEL, slips.PORT_NAME_UNKNOWN),
+    "service-gone": Fault(LONGER_CARTS, slips.CART_SERVICE_GONE),
+    "url-host": Fault(LONGER_CARTS, at.CHECKOUT_URL.to("http://check-out")),
+    "url-port": Fault(LONGER_CARTS, at.CHECKOUT_URL.to("http://checkout:8080")),
+    "missing-variable": Fault(LONGER_CARTS, slips.CATALOG_URL_GONE),
+    "variable-twice": Fault(CHEAPER_SHIPPING, slips.CART_URL_TWICE),
+    "zero-replicas": Fault(MORE_FEATURED, at.CHECKOUT_REPLICAS.to(0)),
+    "dns-policy": Fault(CHEAPER_SHIPPING, at.DNS_POLICY.to("Default")),
 }
+
+
+class Case(NamedTuple):
+    fault: str
+    form: FormName
+
+
+def cases_of(faults: Sequence[str], forms: Sequence[FormName]) -> list[Case]:
+    """Form by form, each fault that can happen in it."""
+    if unknown := set(faults) - FAULTS.keys():
+        raise LabError(f"no fault called {', '.join(sorted(unknown))}; there are {', '.join(FAULTS)}")
+    cases = [Case(fault, form) for form in forms for fault in faults if form in FAULTS[fault].forms]
+    if not cases:
+        raise LabError(f"{' or '.join(faults)} cannot happen in the form {' or '.join(forms)}")
+    return list(dict.fromkeys(cases))

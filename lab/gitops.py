@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from lab import gitea
@@ -37,8 +39,8 @@ class WorkingCopy:
     def head(self) -> str:
         return self.git("rev-parse", "HEAD")
 
-    def seed(self, folder: Path) -> None:
-        shutil.copytree(folder, self.path, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+    def seed(self, folder: Path, at: str = ".") -> None:
+        shutil.copytree(folder, self.path / at, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
 
     def write(self, path: str, text: str) -> None:
         file = self.path / path
@@ -59,6 +61,13 @@ class WorkingCopy:
         self.git("push", "origin", "HEAD")
         return self.head
 
+    def restore(self, revision: str, message: str) -> None:
+        """Bring every file back to that revision with a new commit, unless none differs."""
+        self.pull()
+        self.git("restore", f"--source={revision}", "--staged", "--worktree", ".")
+        if self.git("status", "--porcelain"):
+            self.commit_and_push(message)
+
     def git(self, *args: str) -> str:
         # Without the user's own settings, which may sign commits, run hooks or prompt.
         env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
@@ -68,8 +77,12 @@ class WorkingCopy:
 
 def create_application(lab: Lab, name: str, repo_url: str, path: str, namespace: str) -> None:
     """Have Argo CD keep a namespace in step with a folder of a repository that anyone may read."""
-    url = urlsplit(repo_url)
-    without_credentials = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    create_from_sources(lab, name, {repo_url: {"path": path}}, namespace)
+
+
+def create_from_sources(lab: Lab, name: str, sources: Mapping[str, Manifest], namespace: str) -> None:
+    """The same for any sources, each given by its repository's URL."""
+    entries = [{"repoURL": _anonymous(url), "targetRevision": BRANCH, **source} for url, source in sources.items()]
     lab.apply(
         {
             "apiVersion": "argoproj.io/v1alpha1",
@@ -77,7 +90,7 @@ def create_application(lab: Lab, name: str, repo_url: str, path: str, namespace:
             "metadata": {"name": name, "namespace": "argocd"},
             "spec": {
                 "project": "default",
-                "source": {"repoURL": without_credentials, "path": path, "targetRevision": BRANCH},
+                **({"sources": entries} if len(entries) > 1 else {"source": entries[0]}),
                 "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
                 "syncPolicy": {
                     "automated": {"prune": True, "selfHeal": True},
@@ -90,6 +103,11 @@ def create_application(lab: Lab, name: str, repo_url: str, path: str, namespace:
     )
 
 
+def _anonymous(repo_url: str) -> str:
+    url = urlsplit(repo_url)
+    return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+
+
 def get_application(lab: Lab, name: str) -> Manifest:
     return dict(json.loads(lab.kubectl("get", "application", name, "-o=json")))
 
@@ -99,19 +117,22 @@ def refresh(lab: Lab, name: str) -> None:
     lab.kubectl("annotate", "--overwrite", "application", name, "argocd.argoproj.io/refresh=normal")
 
 
-def wait_healthy(lab: Lab, name: str, revision: str, timeout: float = 180) -> None:
-    """Wait until the application is synced to the revision and Healthy, with no sync under way."""
+def require_healthy(lab: Lab, name: str, *revisions: str) -> Literal[True]:
+    """Raise unless the application is synced to a revision for each source and Healthy, with no sync under way."""
+    application = get_application(lab, name)
+    status = application.get("status", {})
+    sync, health = status.get("sync", {}), status.get("health", {})
+    seen = (sync.get("revisions") or [sync.get("revision")], sync.get("status"), health.get("status"))
+    if seen != (list(revisions), "Synced", "Healthy"):
+        raise LabError(f"it is {seen}, with the conditions {status.get('conditions', [])}")
+    if "operation" in application:
+        raise LabError("a sync is under way")
+    return True
 
-    def is_healthy() -> bool:
-        application = get_application(lab, name)
-        status = application.get("status", {})
-        sync, health = status.get("sync", {}), status.get("health", {})
-        seen = (sync.get("revision"), sync.get("status"), health.get("status"))
-        if seen != (revision, "Synced", "Healthy"):
-            raise LabError(f"it is {seen}, with the conditions {status.get('conditions', [])}")
-        return "operation" not in application
 
-    wait_until(is_healthy, f"{name} to be healthy at {revision}", timeout, pause=0.5)
+def wait_healthy(lab: Lab, name: str, *revisions: str, timeout: float = 180) -> None:
+    what = f"{name} to be healthy at {' and '.join(revisions)}"
+    wait_until(lambda: require_healthy(lab, name, *revisions), what, timeout, pause=0.5)
 
 
 def delete_application(lab: Lab, name: str, *, wait: bool = True) -> None:

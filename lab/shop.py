@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,8 @@ import httpx2
 from lab import gitops, images
 from lab.cluster import Lab
 from lab.edits import Edit
+from lab.forms import FOLDER, FORMS, FormName
 from lab.processes import LabError, wait_until
-
-FOLDER = Path(__file__).parent / "apps" / "shop"
 
 # How the source of each image tag differs from src/.
 RELEASES: dict[str, tuple[Edit, ...]] = {
@@ -26,6 +26,7 @@ RELEASES: dict[str, tuple[Edit, ...]] = {
         ),
         Edit("src/shop/checkout.py", '"skus": skus, ', '"skus": skus, "currency": CURRENCY, '),
     ),
+    "20250114": (),
 }
 
 
@@ -40,16 +41,26 @@ def push_images() -> None:
 
 
 def deploy(lab: Lab, remote_url: str, name: str) -> gitops.WorkingCopy:
-    """Fill an empty repository with the shop, and run it as the application and namespace of that name."""
-    copy = gitops.WorkingCopy(lab, remote_url)
-    copy.seed(FOLDER)
-    copy.write("policies/applications.yaml", f"format: 1\nrepair: [{name}]\n")
-    revision = copy.commit_and_push("Open the shop")
-    gitops.create_application(lab, name, remote_url, "manifests", name)
-    gitops.wait_healthy(lab, name, revision)
+    """Fill an empty repository with the plain shop, and run it as the application and namespace of that name."""
+    return deploy_form(lab, [remote_url], name, "plain")[0]
+
+
+def deploy_form(lab: Lab, remote_urls: Sequence[str], name: str, form: FormName) -> list[gitops.WorkingCopy]:
+    """The same in any form, given an empty repository for each of the form's."""
+    copies, sources = [], {}
+    for url, repository in zip(remote_urls, FORMS[form].repositories, strict=True):
+        copy = gitops.WorkingCopy(lab, url)
+        for folder in repository.folders:
+            copy.seed(FOLDER / folder, at=folder)
+        copy.write("policies/applications.yaml", f"format: 1\nrepair: [{name}]\n")
+        copy.commit_and_push("Open the shop")
+        copies.append(copy)
+        sources[url] = repository.source
+    gitops.create_from_sources(lab, name, sources, name)
+    gitops.wait_healthy(lab, name, *(copy.head for copy in copies))
     # A Service reaches a pod a moment after the pod is ready.
     wait_until(lambda: order(lab, name), f"{name} to take an order", timeout=30)
-    return copy
+    return copies
 
 
 def order(lab: Lab, name: str) -> dict[str, Any]:

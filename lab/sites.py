@@ -1,7 +1,7 @@
 """A running shop with its repository on one of the two forges, and what SDO has written there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -9,6 +9,7 @@ from bot.domain.incidents import Incident
 from bot.domain.values import Json
 from lab import gitea, gitops, shop
 from lab.cluster import Lab
+from lab.forms import FORMS, FormName
 from lab.github import GiteaPerson, GitHubStandIn, Person
 from lab.gitops import WorkingCopy
 from lab.processes import wait_until
@@ -28,6 +29,11 @@ class Site:
     visitor: Person
     settings: dict[str, str]
     add_webhook: Callable[[str, str], None]
+    others: tuple["Site", ...] = ()  # The same shop, seen from each further repository of its form.
+
+    @property
+    def repositories(self) -> tuple["Site", ...]:
+        return (self, *self.others)
 
     def connect(self, server: Server) -> None:
         self.add_webhook(f"{server.url}/webhooks/forge", server.secret)
@@ -40,9 +46,9 @@ class Site:
 
     def deployed(self) -> None:
         """Waits until the newest commit is synced and Healthy."""
-        revision = self.copy.pull()
+        revisions = [site.copy.pull() for site in self.repositories]
         gitops.refresh(self.lab, self.name)
-        gitops.wait_healthy(self.lab, self.name, revision)
+        gitops.wait_healthy(self.lab, self.name, *revisions)
 
     def repairs(self) -> list[Json]:
         return [pull for pull in self.dev.pulls("open") if not pull["head"]["ref"].startswith("sdo/kb/")]
@@ -80,13 +86,23 @@ class Site:
         return datetime.fromisoformat(min(ends))
 
 
-def on_gitea(lab: Lab, name: str) -> Site:
+def gitea_settings(lab: Lab) -> dict[str, str]:
+    return {"SDO_FORGE": "gitea", "SDO_FORGE_URL": gitea.URL, "SDO_FORGE_TOKEN": gitea.Gitea(lab).tokens[gitea.BOT]}
+
+
+def on_gitea(lab: Lab, name: str, form: FormName = "plain") -> Site:
     server = gitea.Gitea(lab)
-    url = server.create_repository(name)
-    server.add_bot(name)
-    dev, visitor = (GiteaPerson(gitea.URL, server.tokens[user], f"dev/{name}") for user in ("dev", "visitor"))
-    settings = {"SDO_FORGE": "gitea", "SDO_FORGE_URL": gitea.URL, "SDO_FORGE_TOKEN": server.tokens[gitea.BOT]}
-    return Site(lab, name, shop.deploy(lab, url, name), dev, visitor, settings, partial(server.add_webhook, name))
+    repositories = [name + repository.suffix for repository in FORMS[form].repositories]
+    urls = [server.create_repository(repository) for repository in repositories]
+    for repository in repositories:
+        server.add_bot(repository)
+
+    def site(repository: str, copy: WorkingCopy) -> Site:
+        dev, visitor = (GiteaPerson(gitea.URL, server.tokens[user], f"dev/{repository}") for user in ("dev", "visitor"))
+        return Site(lab, name, copy, dev, visitor, gitea_settings(lab), partial(server.add_webhook, repository))
+
+    first, *others = map(site, repositories, shop.deploy_form(lab, urls, name, form))
+    return replace(first, others=tuple(others))
 
 
 def on_github(lab: Lab, name: str, github: GitHubStandIn) -> Site:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from .service import Json, RequestError, call, serve, set_up_process
 
 CART_URL = os.environ["CART_URL"]
-CATALOG_URL = os.environ["CATALOG_URL"]
+CATALOG_URL = os.environ.get("CATALOG_URL", "http://localhost:8081")  # Where a developer runs it.
 SHIPPING_CENTS = int(os.environ["SHIPPING_CENTS"])
 
 
