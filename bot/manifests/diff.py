@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.domain.resources import FieldChange, FieldPath, Rendering, ResourceId
 from bot.manifests.generated import stable_ids, without_hashes
+from bot.manifests.paths import descend, name_step
 from bot.manifests.yaml import dump
 
 
@@ -25,13 +26,13 @@ def changes(before: Rendering, after: Rendering) -> list[FieldChange]:
 
 def value_at(rendering: Rendering, resource: ResourceId, path: FieldPath) -> Any:
     """None if the resource or the field is absent."""
-    return _descend(without_hashes(rendering).get(stable_ids(rendering).get(resource, resource)), path)
+    return descend(without_hashes(rendering).get(stable_ids(rendering).get(resource, resource)), path)
 
 
 def holds(rendering: Rendering, changes: Iterable[FieldChange]) -> bool:
     """Whether every change's new value is there."""
     manifests = without_hashes(rendering)
-    return all(_same(_descend(manifests.get(change.resource), change.path), change.new) for change in changes)
+    return all(_same(descend(manifests.get(change.resource), change.path), change.new) for change in changes)
 
 
 def unified(before: Rendering, after: Rendering) -> str:
@@ -91,21 +92,8 @@ def _by_name(items: Any) -> dict[str, Any] | None:
         return {}
     if not isinstance(items, list):
         return None
-    named = {_name_key(item): item for item in items}
+    named = {name_step(item): item for item in items}
     return named if len(named) == len(items) and "" not in named else None
-
-
-def _name_key(item: Any) -> str:
-    return f"[{item['name']}]" if isinstance(item, dict) and isinstance(item.get("name"), str) else ""
-
-
-def _descend(value: Any, path: FieldPath) -> Any:
-    for key in path:
-        if isinstance(value, list):
-            by_index = {f"[{index}]": item for index, item in enumerate(value)}
-            value = by_index | {_name_key(item): item for item in value}
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _ordered_like(old: Any, new: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from bot.domain.errors import RenderError
-from bot.manifests.scalars import resolve
+from bot.manifests.scalars import Scalar, resolve
 
 MAX_SIZE = 32 * 2**20
 MAX_DEPTH = 100
@@ -41,6 +41,11 @@ def load_all(content: bytes | str, file: str) -> list[Any]:
 def dump(value: Any) -> str:
     text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1)
     return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+
+
+def scalar_of(event: Any) -> Scalar:
+    text: str = event.value
+    return resolve(text) if event.implicit[0] or event.tag in _TYPED_TAGS else text
 
 
 class _Anchored(NamedTuple):
@@ -83,9 +88,7 @@ class _Reader:
         return value
 
     def _scalar(self, event: Any) -> Any:
-        if not event.implicit[0] and event.tag not in _TYPED_TAGS:
-            return event.value
-        value = resolve(event.value)
+        value = scalar_of(event)
         if type(value) is float and not math.isfinite(value):
             raise self._error(f"{event.value} is not a number that JSON can hold", event)
         return value
