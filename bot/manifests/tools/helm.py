@@ -62,12 +62,13 @@ class Helm:
         settings = {
             "namespace": options.get("namespace") or target.app.namespace,
             "kube-version": options.get("kubeVersion") or self._kube_version,
-            "api-versions": ",".join(options.get("apiVersions") or self._api_versions),
             "include-crds": not options.get("skipCrds"),
             "skip-tests": options.get("skipTests"),
             "skip-schema-validation": options.get("skipSchemaValidation") or helm_values.schema_reaches_out(chart),
         }
-        return [f"--{flag}={value}" for flag, value in settings.items() if value]
+        # One flag each: with its kinds, a cluster's list can be longer than one argument may be.
+        versions = (("api-versions", version) for version in options.get("apiVersions") or self._api_versions)
+        return [f"--{flag}={value}" for flag, value in (*settings.items(), *versions) if value]
 
     def _stable(self, arguments: Sequence[str], files: Mapping[str, bytes]) -> bytes:
         manifests = self._template(arguments, files)
