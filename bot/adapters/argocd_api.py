@@ -37,7 +37,7 @@ class ArgoCdApi:
             if response.is_success:
                 return [_unmarked(json.loads(text)) for text in dig(reply, "manifests", default=[])]
         except ValueError as error:
-            kind = TemporaryError if response.is_server_error else PermanentError
+            kind = TemporaryError if response.is_server_error or response.status_code == 429 else PermanentError
             raise kind(f"{self._url} answered {response.status_code}, and not as Argo CD's API does") from error
         raise _error(response.status_code, str(dig(reply, "message")), app)
 
@@ -57,6 +57,6 @@ def _error(status: int, message: str, app: Application) -> SdoError:
         return PermanentError(f"Argo CD answered {status}: {message}. {advice}")
     if _ABSENT_COMMIT.search(message):
         return UnsupportedSourceError("only Argo CD can render this application, and only at a commit that is pushed")
-    if status != 500 or _OUTAGE.search(message):
+    if status not in (400, 500) or _OUTAGE.search(message):
         return TemporaryError(f"Argo CD answered {status}: {message}")
     return RenderError(message.rpartition("desc = ")[2].replace("<path to cached source>/", ""))

@@ -134,9 +134,17 @@ def _filled(text: str, values: Mapping[str, str]) -> str:
 
 
 def _match(pattern: str, actual: str) -> dict[str, str] | None:
-    """The parameters that have only one possible value; None if no values fit. A value stays on its line."""
-    literals, names = list(map(re.escape, _PLACEHOLDER.split(pattern)[::2])), _names(pattern)
-    longest, shortest = (re.fullmatch(gap.join(literals), actual) for gap in ("(.*)", "(.*?)"))
-    if longest is None or shortest is None:
+    """The parameters that have only one possible value; None if no values fit."""
+    literals = _PLACEHOLDER.split(pattern)[::2]
+    leftmost, mirrored = _gaps(literals, actual), _gaps([text[::-1] for text in reversed(literals)], actual[::-1])
+    if leftmost is None or mirrored is None:
         return None
-    return {name: a for name, a, b in zip(names, longest.groups(), shortest.groups(), strict=True) if a == b}
+    pairs = zip(_names(pattern), leftmost, reversed(mirrored), strict=True)
+    return {name: value for name, value, other in pairs if value == other[::-1]}
+
+
+def _gaps(literals: list[str], actual: str) -> tuple[str, ...] | None:
+    """Each stays on its line, and is as short as can be. Atomic groups keep a failing match from backtracking."""
+    first, *rest = (*map(re.escape, literals[:-1]), re.escape(literals[-1]) + r"\Z")
+    match = re.match(first + "".join(f"(?>(.*?){literal})" for literal in rest), actual)
+    return match.groups() if match else None

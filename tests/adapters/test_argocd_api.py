@@ -1,0 +1,30 @@
+from threading import Thread
+
+import pytest
+
+from bot.adapters.argocd_api import ArgoCdApi
+from bot.domain.errors import PermanentError, RenderError, SdoError, TemporaryError
+from tests.forges.canned import HANG_UP, CannedServer
+from tests.manifests.monorepo import application
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "error"),
+    [
+        (HANG_UP, None, TemporaryError),
+        (502, b"<html>", TemporaryError),
+        (429, b"Slow down", TemporaryError),
+        (500, {"message": "rpc error: code = Unavailable desc = no repo server"}, TemporaryError),
+        (500, {"message": "rpc error: code = Unknown desc = plugin exited with 1"}, RenderError),
+        (401, {"message": "token has expired"}, PermanentError),
+        (200, b"<html>Sign in", PermanentError),
+    ],
+)
+def test_a_failure_is_classified_by_what_to_do_next(status, body, error):
+    with CannedServer() as server:
+        server.reply(status, body)
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        with pytest.raises(SdoError) as caught:
+            ArgoCdApi(server.url, "token").manifests(application("web", {"path": "."}), ("main",))
+        server.shutdown()
+    assert caught.type is error
