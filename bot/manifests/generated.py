@@ -29,8 +29,17 @@ def without_hashes(rendering: Rendering) -> Rendering:
     """References read `NAME-hash`, and so still differ from one that Kustomize failed to rewrite."""
     if not (ids := stable_ids(rendering)):
         return rendering
-    names = {resource.name: f"{stem.name}-hash" for resource, stem in ids.items()}
+    names = _stable_names(ids)
     return {ids.get(resource, resource): _renamed(manifest, names) for resource, manifest in rendering.items()}
+
+
+def unhashed(value: Any, rendering: Rendering) -> Any:
+    """A value taken from the rendering, as `without_hashes` would show it."""
+    return _renamed(value, _stable_names(stable_ids(rendering)))
+
+
+def _stable_names(ids: Mapping[ResourceId, ResourceId]) -> dict[str, str]:
+    return {resource.name: f"{stem.name}-hash" for resource, stem in ids.items()}
 
 
 def _renamed(value: Any, names: Mapping[str, str]) -> Any:

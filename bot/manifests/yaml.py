@@ -6,6 +6,7 @@ crashes the process before any limit could be checked.
 
 import json
 import math
+import re
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 """How many values the aliases of one file may stand for, counting each KiB of text as one more."""
 
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null"))
 
 
@@ -41,6 +43,11 @@ def load_all(content: bytes | str, file: str) -> list[Any]:
 def dump(value: Any) -> str:
     text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1)
     return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+
+
+def dump_json(value: Any) -> str:
+    """JSON that reads the same as YAML, which refuses or folds some raw characters and has no surrogate pairs."""
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def scalar_of(event: Any) -> Scalar:

@@ -5,6 +5,7 @@ import pytest
 from bot.adapters.templater import Programs
 from bot.domain.applications import AppKey, Application, Source
 from bot.manifests.render import Renderer
+from bot.manifests.yaml import load_all
 
 
 class CountingPrograms(Programs):
@@ -35,6 +36,9 @@ class Repo:
 
     def contents(self):
         return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
+
+    def loaded(self, name):
+        return load_all((self.root / name).read_bytes(), name)[0]
 
     def render(self, path="app", **tools):
         return self.render_sources((Source(repo_url="https://git.test/a/b", path=path, **tools), self.root))

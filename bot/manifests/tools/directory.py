@@ -12,7 +12,7 @@ from bot.domain.values import Json
 from bot.manifests.tools.documents import manifests_in
 from bot.manifests.tools.memo import Memo
 from bot.manifests.tools.target import Target
-from bot.manifests.yaml import MAX_SIZE, load_all
+from bot.manifests.yaml import MAX_SIZE, dump_json, load_all
 
 MAX_GLOB_ALTERNATIVES = 1000
 MANIFEST_EXTENSIONS = (".yaml", ".yml", ".json", ".jsonnet")
@@ -93,7 +93,7 @@ def _yaml_file(content: bytes, file: str) -> list[Json]:
 
 def _json_file(content: bytes, file: str) -> list[Json]:
     try:
-        text = json.dumps(json.loads(content), ensure_ascii=False)
+        text = dump_json(json.loads(content))
     except json.JSONDecodeError as error:
         raise RenderError(error.msg, file, error.lineno) from error
     except (ValueError, RecursionError) as error:

@@ -40,6 +40,11 @@ class Catalog:
                 self.settings.append(document)
 
     @cached_property
+    def settings_by_file(self) -> dict[str, Document]:
+        """The last document of each, since the first may be only comments."""
+        return {document.file: document for document in self.settings}
+
+    @cached_property
     def texts(self) -> list[Document]:
         """What a generator or a template could read."""
         owners = {*self.charts, *map(dirname, self.kustomizations)}

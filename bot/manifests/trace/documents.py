@@ -134,6 +134,11 @@ class Slot:
         pairs = list(zip(reversed(self.trail), reversed(path), strict=False))
         return next((count for count, pair in enumerate(pairs) if not _could_be(*pair)), len(pairs))
 
+    def resembles(self, path: FieldPath) -> bool:
+        """Whether its key is like the last of `path`, as `extraEnv` is like `env`."""
+        ours, theirs = ("".join(steps[-1:]).lower() for steps in (self.trail, path))
+        return self.agreement(path) > 0 or bool(ours and theirs and (ours in theirs or theirs in ours))
+
     @property
     def is_computed(self) -> bool:
         text = self.document.text[self.entry.head : self.entry.end]

@@ -10,8 +10,8 @@ from bot.manifests.trace.spots import Field, whole_word
 
 
 def locate(origins: Origins, resource: ResourceId, path: FieldPath, near: str | None) -> Location | None:
-    while (value := origins.value(resource, path)) is None:
-        path = path[:-1]
+    path = origins.present_part(resource, path)
+    value = origins.value(resource, path)
     if not value or not isinstance(value, dict | list):
         field = origins.field(resource, path, _range_of(near, value) if near and isinstance(value, str) else None)
         if hits := origins.hits(field):
@@ -39,7 +39,10 @@ def _range_of(near: str, text: str) -> tuple[int, int] | None:
 
 
 def _relevance(hit: Hit, field: Field) -> tuple[int, int]:
-    """The piece in focus. Else an image's tag, which is what changes, or the longest piece."""
+    """The piece in focus. Else an image's tag, which is what changes, the piece under the same key, or the longest."""
     start, end = field.focus or (0, 0)
     overlap = max(min(end, hit.end) - max(start, hit.start), 0)
-    return overlap, hit.end if field.key == "image" else hit.end - hit.start
+    if field.key == "image":
+        return overlap, hit.end
+    is_same_key = hit.spot.slot is not None and hit.spot.slot.agreement(field.path) > 0
+    return overlap, len(field.text) if is_same_key else hit.end - hit.start

@@ -29,6 +29,18 @@ class Origins:
     def value(self, resource: ResourceId, path: FieldPath) -> Any:
         return descend(self.prober.baseline[resource], path)
 
+    def present_part(self, resource: ResourceId, path: FieldPath) -> FieldPath:
+        return path if self.value(resource, path) is not None else self.present_part(resource, path[:-1])
+
+    def written_name(self, resource: ResourceId) -> str:
+        """Before Kustomize added to it."""
+        if definitions := self.definitions(resource):
+            name = str(dig(definitions[0].value, "metadata", "name"))
+            return name if name in resource.name else resource.name
+        hits = self.hits(self.field(resource, ("metadata", "name")))
+        names = (hit.spot.shown for hit in hits if hit.spot.slot and hit.spot.slot.agreement(("name",)))
+        return next(names, resource.name)
+
     def field(self, resource: ResourceId, path: FieldPath, focus: tuple[int, int] | None = None) -> Field:
         value = self.value(resource, path)
         return Field(resource, path, as_text(value), isinstance(value, str), focus)
@@ -53,9 +65,9 @@ class Origins:
         value = self.value(resource, path)
         for inner, hit in self.foreign_leaves(resource, path):
             slot = hit.spot.slot
-            if slot and (holder := slot.above(len(inner))) and slot.agreement(inner) == len(inner):
-                if holder.agreement(path) or (holder.parent and identical(holder.value, value)):
-                    yield holder
+            holder = slot.above(len(inner)) if slot and slot.agreement(inner) == len(inner) else None
+            if holder and (holder.resembles(path) or (holder.parent and identical(holder.value, value))):
+                yield holder
 
     def foreign_leaves(self, resource: ResourceId, path: FieldPath) -> Iterator[tuple[FieldPath, Hit]]:
         """The sources of the first few scalars in a mapping or list that its definition does not spell out."""
@@ -84,10 +96,12 @@ class Origins:
                 if any(hit.spot.shown == field.text for hit in hits):
                     break
             if hits:
-                return [hit for hit in hits if hit.end > hit.start] or hits
-        # A patch's target, say, or a value that a schema restricts. Only a matching key makes it likely enough.
-        likely = (spot for spot in suspects if spot.slot and spot.shown and spot.slot.agreement(field.path))
-        return [Hit(spot, at := field.text.find(spot.shown), at + len(spot.shown)) for spot in islice(likely, 1)]
+                break
+        pieces = [hit for hit in hits if hit.end > hit.start]
+        # A patch's target, say, or a value that a schema restricts. Only a like key makes it likely enough.
+        likely = (Hit.by_search(s, field) for s in suspects if s.shown and s.slot and s.slot.resembles(field.path))
+        unexplained = (new for new in likely if all(new.end <= hit.start or hit.end <= new.start for hit in pieces))
+        return [*pieces, *islice(unexplained, 1)] or hits
 
     def _likely(self, field: Field) -> Iterator[Spot]:
         """The same field in manifests of that name, and anything in settings."""
@@ -133,9 +147,9 @@ class Origins:
         documents = self.catalog.likeliest_first(chain(self.catalog.named_like(resource), templates), resource)
         candidates = (slot for slot in _manifests(documents) if could_give(slot.value["kind"], resource.kind))
         for batch in _batches(candidates):
-            if len(batch) == 1 and could_give(str(dig(batch[0].value, "metadata", "name")), resource.name):
-                if batch[0].document.syntax == "yaml":
-                    return batch
+            is_alone = len(batch) == 1 and batch[0].document.syntax == "yaml"
+            if is_alone and dig(batch[0].value, "metadata", "name") == resource.name:
+                return batch
             if found := self.prober.contributors(resource, batch):
                 return found
         return []

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from bot.domain.edits import Splice
 from bot.domain.errors import PermanentError, RenderError
@@ -31,6 +31,11 @@ class Hit(NamedTuple):
     spot: Spot
     start: int
     end: int
+
+    @classmethod
+    def by_search(cls, spot: Spot, field: Field) -> Self:
+        start = field.text.find(spot.shown)
+        return cls(spot, start, start + len(spot.shown))
 
 
 class Prober:
@@ -65,9 +70,10 @@ class Prober:
                 pending.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
             elif text is None:
                 suspects += batch
-            else:
-                start = max(field.text.find(batch[0].shown), 0)
-                hits.append(Hit(batch[0], start, start + len(batch[0].shown) if marks.hits_in(text) else start))
+            elif marks.hits_in(text):
+                hits.append(Hit.by_search(batch[0], field))
+            elif batch[0].shown in ("", field.text):
+                hits.append(Hit(batch[0], 0, 0))
         return hits, suspects
 
     def contributors(self, resource: ResourceId, manifests: Sequence[Slot]) -> list[Slot]:
@@ -85,12 +91,12 @@ class Prober:
         half = len(manifests) // 2
         return self.contributors(resource, manifests[:half]) or self.contributors(resource, manifests[half:])
 
-    def in_use(self, paths: Iterable[str]) -> list[str]:
+    def in_use(self, paths: Iterable[str], limit: int = MAX_RENDERS_PER_PROBE) -> list[str]:
         """Those of these YAML files that rendering reads, in that order. Broken, each is named by the error."""
         used: list[str] = []
         pending = deque([list(dict.fromkeys(paths))])
         for _ in range(MAX_RENDERS_PER_PROBE):
-            if not pending or not (batch := pending.popleft()):
+            if not pending or len(used) >= limit or not (batch := pending.popleft()):
                 break
             result = self.render(dict.fromkeys(batch, _NOT_YAML))
             if result == self.baseline:

@@ -1,15 +1,13 @@
 """Values as text that Kubernetes reads as meant, in the style of what they replace."""
 
-import json
 import re
 from collections.abc import Iterator
 from os.path import commonprefix
 from typing import Any
 
 from bot.domain.errors import RenderError
-from bot.manifests.yaml import dump, load_all
+from bot.manifests.yaml import dump, dump_json, load_all
 
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ENDS_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}:?]")
 
 
@@ -22,7 +20,7 @@ def inline(value: Any, *, flow: bool, as_json: bool) -> str:
     is_plain = isinstance(value, str) and dump(value) == f"{value}\n"
     if is_plain and not as_json and not (flow and _ENDS_PLAIN_IN_FLOW.search(value)):
         return str(value)
-    return _as_json(value)
+    return dump_json(value)
 
 
 def respelled(written: str, old: Any, new: Any, *, flow: bool, as_json: bool) -> str:
@@ -55,7 +53,7 @@ def _in_same_style(written: str, old: str, new: str) -> Iterator[str]:
             yield now.join(written.rsplit(was, 1))
             yield written.replace(was, now, 1)
     if style == '"':
-        yield _as_json(new)
+        yield dump_json(new)
     elif style == "'" and new.isprintable():
         yield "'" + new.replace("'", "''") + "'"
     elif style in ("|", ">") and (block := re.match(r".[-+\d]*(.*?)(\r?\n)(?: *\r?\n)*( +)", written)):
@@ -63,10 +61,6 @@ def _in_same_style(written: str, old: str, new: str) -> Iterator[str]:
         lines = [line and indentation + line for line in new.removesuffix("\n").split("\n")]
         if lines[-1].strip():
             yield newline.join([("|" if new.endswith("\n") else "|-") + comment, *lines])
-
-
-def _as_json(scalar: Any) -> str:
-    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(scalar, ensure_ascii=False))
 
 
 def _reads_as(text: str, value: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,10 +62,18 @@ class Field:
         return [text for text in dict.fromkeys(options[: 3 if self.focus else 4]) if text]
 
     @cached_property
+    def decoded(self) -> list[str]:
+        """The text, if the field is base64."""
+        try:
+            return [b64decode(self.text, validate=True).decode()]
+        except ValueError:
+            return []
+
+    @cached_property
     def clues(self) -> set[str]:
         """A document with none of these need not be parsed."""
         floats = (f"{float(number):.0f}" for number in _GO_FLOAT.findall(self.passage))
-        return {self.key, *floats, *_WORD.findall(self.passage)}
+        return {self.key, *floats, *self.decoded, *_WORD.findall(self.passage)}
 
 
 class Spot(NamedTuple):
@@ -72,14 +81,16 @@ class Spot(NamedTuple):
     start: int
     end: int
     shown: str
-    """How it would show in the field. Empty if it only has the field's key, and so may have been converted."""
+    """How it would show in the field. Empty if it would be converted on the way."""
     slot: Slot | None = None
     prefix: str = ""
     """The `KEY=` of a generator's literal."""
 
     @property
     def value(self) -> Any:
-        return self.slot.value if self.slot and not self.prefix else self.shown
+        if self.slot is None:
+            return self.shown
+        return self.slot.value.removeprefix(self.prefix) if self.prefix else self.slot.value
 
     def written(self, value: Any) -> Rewrite:
         if self.slot:
@@ -94,7 +105,7 @@ class Spot(NamedTuple):
         text = self.document.text[self.start : self.end]
         if field.focus and "\n" in text:
             earlier = field.text[: field.focus[0] - column(field.text, field.focus[0])]
-            for quotation in field.quotations:
+            for quotation in (line for line in field.quotations if "\n" not in line):
                 if found := [match.start() for match in re.finditer(re.escape(quotation), text)]:
                     return self.document.location(self.start + found[min(earlier.count(quotation), len(found) - 1)])
         return self.document.location(self.start)
@@ -115,28 +126,33 @@ def spots_in(document: Document, field: Field) -> list[Spot]:
     return _apart([*ranked, *_quoted(document, slots, field)])
 
 
-def closeness(spot: Spot, field: Field) -> tuple[bool, int, int]:
-    return spot.shown == field.text, spot.slot.agreement(field.path) if spot.slot else 0, len(spot.shown)
+def closeness(spot: Spot, field: Field) -> tuple[bool, int, int, int]:
+    """All else equal, a definition comes before its patches, which are shorter."""
+    agreement = spot.slot.agreement(field.path) if spot.slot else 0
+    return spot.shown == field.text, agreement, len(spot.shown), len(spot.document.text)
 
 
 def _scalar_spot(slot: Slot, field: Field) -> Spot | None:
     value, text = slot.value, as_text(slot.value)
     spot = Spot(slot.document, slot.node.content, slot.node.end, text, slot)
-    same_key = slot.agreement(field.path) > 0
     if text == field.text:
-        # Flags and blanks are everywhere, and changing one of them may well change the template's course.
-        is_telling = bool(value) and not isinstance(value, bool)
-        return spot if is_telling or same_key or field.key.lower() in str(slot.trail).lower() or value == 0 else None
+        # Blanks are everywhere, and filling one may well change the template's course.
+        is_blank = value in ("", {}, [])
+        return spot if not is_blank or slot.resembles(field.path) else None
     if not field.is_string or isinstance(value, bool | dict | list | None) or value == "":
         return None
     name, equals, rest = text.partition("=")
     if equals and (rest == field.text or name == field.key):
         return spot._replace(shown=rest if rest == field.text else "", prefix=name + equals)
-    if text in field.text and (re.search(whole_word(text), field.passage) or field.passage in text):
+    if (
+        text in field.text
+        and _WORD.search(text)
+        and (re.search(whole_word(text), field.passage) or field.passage in text)
+    ):
         return spot
     if shown := next((number for number in _GO_FLOAT.findall(field.passage) if identical(float(number), value)), None):
         return spot._replace(shown=shown)
-    return spot._replace(shown="") if same_key and field.resource.kind == "Secret" else None
+    return spot._replace(shown="") if text in field.decoded else None
 
 
 def _quoted(document: Document, slots: list[Slot], field: Field) -> Iterator[Spot]:

@@ -1,12 +1,18 @@
 """Judges an edit by what it renders."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from bot.domain.errors import PermanentError
+from bot.domain.findings import Location
 from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.manifests.diff import changes
 from bot.manifests.paths import is_index, with_value
+from bot.manifests.trace.probes import Prober
+from bot.manifests.trace.writing import Proposal, overlay_of
+
+Accept = Callable[[list[FieldChange]], bool]
 
 _CHECKSUM = re.compile(r"[0-9a-f]{64}")
 
@@ -15,7 +21,52 @@ class NotEditableError(PermanentError):
     """No edit was found that makes the change and nothing else."""
 
 
-def further_changes(before: Rendering, after: Rendering, change: FieldChange) -> list[FieldChange] | None:
+class Trials:
+    """Remembers why proposals failed, to choose the next ones and to explain a refusal."""
+
+    def __init__(
+        self, prober: Prober, change: FieldChange, accept: Accept | None, may_edit: Callable[[str], bool]
+    ) -> None:
+        self._prober, self._change, self._accept, self.may_edit = prober, change, accept, may_edit
+        self._tried: list[dict[str, str | None]] = []
+        self._obstacle = ""
+        self.too_wide: list[FieldChange] = []
+        """What else the first proposal that made the change would have changed."""
+        self.unusable: list[Proposal] = []
+        """They might do elsewhere."""
+
+    def attempt(self, proposal: Proposal) -> dict[str, str | None] | None:
+        overlay = overlay_of(proposal)
+        if overlay in self._tried or all(overlay[r.document.file] == r.document.source for r in proposal):
+            return None
+        self._tried.append(overlay)
+        if shared := [file for file in overlay if not self.may_edit(file)]:
+            obstacle = f"other applications use {shared[0]}, and no override in this one's own files has that effect"
+        elif isinstance(after := self._prober.render(overlay), PermanentError):
+            obstacle = f"the edit does not render: {after}"
+        elif (further := _further_changes(self._prober.baseline, after, self._change)) is None:
+            obstacle = f"editing {', '.join(overlay)} does not have that effect"
+        elif not further or (self._accept and self._accept(further)):
+            return overlay
+        else:
+            self.too_wide = self.too_wide or further
+            return None
+        self._obstacle = self._obstacle or obstacle
+        self.unusable.append(proposal)
+        return None
+
+    def refusal(self, location: Location | None) -> NotEditableError:
+        if self.too_wide:
+            first, more = self.too_wide[0], len(self.too_wide) - 1
+            reason = f"the edit would also change {first.resource} {first.field}".rstrip()
+            reason += f" and {more} more" if more else ""
+        else:
+            reason = (self._obstacle or "it is computed there") if location else "none of the files sets it"
+        place = f" ({location})" if location else ""
+        return NotEditableError(f"cannot change {self._change.field} of {self._change.resource}{place}: {reason}")
+
+
+def _further_changes(before: Rendering, after: Rendering, change: FieldChange) -> list[FieldChange] | None:
     """What else differs, or None if the change itself was not made."""
     manifest = with_value(before[change.resource], change.path, change.new)
     resource = change.resource

@@ -25,6 +25,9 @@ class Rewrite(NamedTuple):
     value: Any = None
 
 
+Proposal = list[Rewrite]
+
+
 def overlay_of(rewrites: Iterable[Rewrite]) -> dict[str, str | None]:
     by_file: dict[tuple[str, str], list[Splice]] = {}
     for document, (start, end, text), _, _ in rewrites:
@@ -48,7 +51,7 @@ def assign(slot: Slot, new: Any) -> Rewrite:
 
 
 def add_line(document: Document, offset: int, text: str) -> Rewrite:
-    """After the line that ends at `offset`."""
+    """At the start of a line, or after the line that ends at `offset`."""
     before = "\n" if offset and document.text[offset - 1] != "\n" else ""
     lines = before + text.removesuffix("\n") + ("" if before else "\n")
     return Rewrite(document, Splice(offset, offset, lines.replace("\n", newline_of(document.source))))
