@@ -9,7 +9,7 @@ _NETWORK_SCHEMES = re.compile(
     r"(https?|wss?|grpcs?|h2c|tcp|udp|tls|dns|amqps?|mqtts?|nats|kafka|plaintext|rediss?|memcached?|mongodb"
     r"|postgres(ql)?|mysql|mariadb|sqlserver|clickhouse|bolt|neo4j|ldaps?|smtps?|thrift)(\+(?!srv)\w+)?"
 )
-_ADDRESS_NAME = re.compile(r"(?i)(host(name)?|addr(ess)?|server|endpoint|url|uri|broker)(e?s)?$")
+_ADDRESS_NAME = re.compile(r"(?i)(host(name)?|addr(ess)?|server|endpoint|url|uri|broker|svc|service)(e?s)?$")
 _HOST_NAME = re.compile(r"(?i)((?<![vg])host|pghost|.hostname|addr(ess)?|server)$")
 _OTHER_NAME = re.compile(
     r"(?i)(passw(or)?d|pass|pwd|secret|token|key|image|tag|version|user|owner|chown)$"
@@ -20,7 +20,7 @@ _OTHER_NAME = re.compile(
 _HOST = r"(?P<host> [a-z][a-z0-9\-]*+ (?:\.[a-z0-9][a-z0-9\-]*+)*+ ) \.?+"
 _END = r"(?= [\s\"',;/?)\]}\\|&<] | $ )"
 _ADDRESS = re.compile(
-    rf"""(?: (?<![\w+]) (?P<scheme>[a-z][a-z0-9+]{{0,24}})  ://+ @*+ | (?<![^\s\"'=,;(\[@>]) )
+    rf"""(?: (?<![\w+]) (?P<scheme>[a-z][a-z0-9+]{{0,24}})  ://+ @*+ | (?<![^\s\"'=,;(\[@>]) | (?<=:-) )
     {_HOST} (?: : (?P<port>[0-9]{{1,5}}) )? {_END}""",
     re.VERBOSE | re.IGNORECASE,
 )

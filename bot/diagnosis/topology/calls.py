@@ -8,7 +8,7 @@ from bot.diagnosis.topology.addresses import Address, addresses, port_setting_of
 from bot.diagnosis.topology.fields import Field
 from bot.diagnosis.topology.inventory import Inventory
 from bot.diagnosis.topology.names import Name
-from bot.diagnosis.topology.workloads import Workload, command_line, is_headless, variables
+from bot.diagnosis.topology.workloads import Workload, command_line, is_headless, service_port, variables
 from bot.domain.resources import ResourceId
 
 _NO_SERVICE = frozenset(
@@ -35,7 +35,7 @@ class Call(NamedTuple):
     @property
     def is_in_file(self) -> bool:
         """Files hold examples, and sections that are switched off."""
-        return self.field.resource.kind == "ConfigMap" and "\n" in self.field.text().strip()
+        return self.field.resource.kind == "ConfigMap" and self.field.text().find("\n", 0, -1) >= 0
 
 
 def calls(inventory: Inventory, names: Sequence[Name]) -> Iterator[Call]:
@@ -48,7 +48,10 @@ def calls(inventory: Inventory, names: Sequence[Name]) -> Iterator[Call]:
                 yield from (call for call in found if call.address.host not in aliases)
     readers = _readers(inventory, names)
     for config_map in inventory.all("", "ConfigMap"):
-        yield from calls_in(list(config_map.entries("data").items()), readers.get(config_map.resource, []), inventory)
+        for call in calls_in(list(config_map.entries("data").items()), [], inventory):
+            key = call.field.path[-1]
+            of_all = [each for each in readers.get((config_map.resource, ""), ()) if key not in each.variable_names]
+            yield call._replace(callers=list(dict.fromkeys([*of_all, *readers.get((config_map.resource, key), ())])))
 
 
 def calls_in(
@@ -57,12 +60,13 @@ def calls_in(
     by_name = {name.lower(): field for name, field in settings}
     for name, field in settings:
         for address in addresses(name, field.text()):
-            if address.host.partition(".")[0] in _NO_SERVICE:
+            wanted, pod = _service_of(address.host, field.resource.namespace, inventory)
+            if address.host.partition(".")[0] in _NO_SERVICE or not (wanted or address.is_certain):
                 continue
-            call = Call(field, address, *_service_of(address.host, field.resource.namespace, inventory), callers)
-            port_field = None if address.port else by_name.get(port_setting_of(name) or "")
-            if call.wanted or address.is_certain:
-                yield call._replace(port_field=port_field)
+            service = inventory.get(wanted) if wanted else None
+            is_complete = address.port or (service and service_port(service, address.default_port or 0))
+            port_field = None if is_complete else by_name.get(port_setting_of(name) or "")
+            yield Call(field, address, wanted, pod, callers, port_field)
 
 
 def _flags(container: Field) -> list[tuple[str, Field]]:
@@ -75,12 +79,14 @@ def _flags(container: Field) -> list[tuple[str, Field]]:
     ]
 
 
-def _readers(inventory: Inventory, names: Sequence[Name]) -> Mapping[ResourceId, list[Workload]]:
-    readers: defaultdict[ResourceId, dict[Workload, None]] = defaultdict(dict)
+def _readers(inventory: Inventory, names: Sequence[Name]) -> Mapping[tuple[ResourceId, str], list[Workload]]:
+    """By ConfigMap and key. Under the empty key are those that take the whole."""
+    readers = defaultdict(list)
     for name in names:
         if name.type == "config" and (source := inventory.get(name.wanted)):
-            readers[source.resource][inventory.workloads[name.field.resource]] = None
-    return {source: list(workloads) for source, workloads in readers.items()}
+            for key in [key.text() for key in name.keys] or [""]:
+                readers[source.resource, key].append(inventory.workloads[name.field.resource])
+    return readers
 
 
 def _service_of(host: str, namespace: str, inventory: Inventory) -> tuple[ResourceId | None, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.domain.resources import FieldChange, FieldPath, ResourceId
 from bot.domain.values import dig
+from bot.manifests.paths import is_item, steps_of
 
 Port = int | str
 _NUMBER = re.compile(r"[0-9]{1,9}")
@@ -26,12 +27,8 @@ class Field:
         items = dig(self.value, *keys)
         if not isinstance(items, list):
             return []
-        names = [dig(item, "name") for item in items]
-        named = len({name for name in names if isinstance(name, str)}) == len(items)
-        return [
-            Field(self.resource, (*self.path, *keys, f"[{names[index] if named else index}]"), item, index)
-            for index, item in enumerate(items)
-        ]
+        steps = enumerate(steps_of(items))
+        return [Field(self.resource, (*self.path, *keys, step), items[index], index) for index, step in steps]
 
     def entries(self, *keys: str) -> dict[str, "Field"]:
         mapping = self.at(*keys)
@@ -58,6 +55,6 @@ class Field:
 
     def becomes(self, new: Any) -> FieldChange:
         path = self.path
-        if path[-1] == "name" and path[-2].startswith("["):  # Once renamed, the item is not found by its old name.
+        if path[-1] == "name" and is_item(path[-2]):  # Once renamed, the item is not found by its old name.
             path = (*path[:-2], f"[{self.position}]", "name")
         return FieldChange(resource=self.resource, path=path, old=self.value, new=new)

@@ -8,12 +8,17 @@ from bot.diagnosis.topology.selectors import LabelIndex
 from bot.diagnosis.topology.spelling import Spelling
 from bot.diagnosis.topology.workloads import TEMPLATES, Workload
 from bot.domain.resources import Rendering, ResourceId
+from bot.domain.values import Json, dig
 from bot.manifests.generated import stable_ids, without_hashes
 
 
 class Inventory:
     def __init__(self, rendering: Rendering) -> None:
-        self.roots = {resource: Field(resource, (), body) for resource, body in without_hashes(rendering).items()}
+        self.roots = {
+            resource: Field(resource, (), body)
+            for resource, body in without_hashes(rendering).items()
+            if not _is_helm_test(body)
+        }
         self.workloads = {each: Workload(root) for each, root in self.roots.items() if each[:2] in TEMPLATES}
         self.namespaces = {resource.namespace for resource in self.roots}
         self._generated = set(stable_ids(rendering).values())
@@ -74,3 +79,8 @@ class Inventory:
 
     def _spelling(self, group: str, kind: str, namespace: str) -> Spelling:
         return Spelling(root.resource.name for root in self._by_scope.get((group, kind, namespace), ()))
+
+
+def _is_helm_test(manifest: Json) -> bool:
+    """Argo CD never applies one."""
+    return dig(manifest, "metadata", "annotations", "helm.sh/hook") in ("test", "test-success", "test-failure")

@@ -54,8 +54,8 @@ def _slips(name: str) -> set[str]:
 
 
 def _less_a_word(name: str) -> set[str]:
-    words = _words(name)
-    return {"".join(words[1:]), "".join(words[:-1])} - {""}
+    splits = (_words(name), re.split(r"[\W_]+", name[:LONGEST].lower()))
+    return {"".join(rest) for words in splits for rest in (words[1:], words[:-1])} - {""}
 
 
 def _are_siblings(name: str, other: str) -> bool:

@@ -30,7 +30,7 @@ class Workload:
         main, initial = self.pod.each("containers"), self.pod.each("initContainers")
         self.containers = main + initial
         self.servers = main + [sidecar for sidecar in initial if sidecar.text("restartPolicy") == "Always"]
-        self.is_stopped = root.number("spec", "replicas") == 0
+        self.is_stopped = root.number("spec", "replicas") == 0 or root.at("spec", "suspend").value is True
 
     @cached_property
     def selector(self) -> Field:
@@ -42,6 +42,10 @@ class Workload:
     @cached_property
     def ports(self) -> list[Field]:
         return [port for container in self.servers for port in container.each("ports")]
+
+    @cached_property
+    def variable_names(self) -> set[str]:
+        return {name for container in self.containers for name in variables(container)}
 
     def declared(self, port: Port) -> Field | None:
         return declared_among(self.ports, port)

@@ -9,6 +9,7 @@ from bot.diagnosis.topology.rules import (
     hosts,
     keys,
     labels,
+    listen_ports,
     objects,
     pod_ports,
     reachability,
@@ -19,7 +20,19 @@ from bot.domain.findings import Finding
 from bot.domain.ports import Environment
 from bot.domain.resources import Rendering
 
-_RULES = (labels, pod_ports, service_ports, hosts, objects, keys, variables, containers, autoscalers, reachability)
+_RULES = (
+    labels,
+    pod_ports,
+    listen_ports,
+    service_ports,
+    hosts,
+    objects,
+    keys,
+    variables,
+    containers,
+    autoscalers,
+    reachability,
+)
 
 
 def flaws(rendering: Rendering) -> list[Flaw]:

@@ -10,7 +10,7 @@ from bot.diagnosis.topology.graph import Topology
 from bot.diagnosis.topology.live import Live
 from bot.diagnosis.topology.spelling import Spelling, only
 from bot.diagnosis.topology.workloads import is_headless, service_port
-from bot.domain.resources import FieldChange, ResourceId
+from bot.domain.resources import FieldChange, FieldPath, ResourceId
 
 
 def flaws(topology: Topology) -> Iterator[Flaw]:
@@ -28,10 +28,12 @@ class _Hosts:
     def __init__(self, topology: Topology) -> None:
         self._inventory = inventory = topology.inventory
         self._called = {call.wanted for call in topology.calls}
-        self._called_by = {(call.field.resource, call.wanted) for call in topology.calls}
+        self._called_from = {(_scope(call), call.wanted) for call in topology.calls}
         self._unserved = {each[2:]: each for each in inventory.workloads if each not in topology.fronts}
         self._namesakes: defaultdict[str, list[ResourceId]] = defaultdict(list)
+        self._ports: set[int] = set()
         for service in inventory.all("", "Service"):
+            self._ports |= {port.number("port") or 0 for port in service.each("spec", "ports")}
             self._namesakes[service.resource.name].append(service.resource)
 
     def unknown(self, call: Call, wanted: ResourceId) -> Iterator[Flaw]:
@@ -39,7 +41,7 @@ class _Hosts:
         is_qualified, unserved = "svc" in address.host.split("."), self._unserved.get(wanted[2:])
         spelling = self._inventory.spelling(*wanted[:3])
         typo = None if unserved else self._fitting(call, wanted, spelling.typo(wanted.name))
-        if not (address.is_certain or typo or unserved):
+        if not (address.is_certain or typo or unserved or address.port in self._ports):
             return
         where = "" if wanted.namespace == call.field.resource.namespace else f" in namespace {wanted.namespace}"
         message = f"{address.host} leads nowhere: there is no Service {wanted.name}{where}"
@@ -49,16 +51,18 @@ class _Hosts:
         elif not meant and (relative := self._fitting(call, wanted, spelling.relative(wanted.name))):
             meant = None if relative in self._called else relative
         host = _respelled(call, wanted, meant) if meant else None
+        is_slip = typo is not None and (_scope(call), typo) not in self._called_from
         # `name.namespace` may also be a domain on the internet.
         is_inside = is_qualified or "." not in address.host or bool(call.pod)
         yield Flaw(
             "host",
             call.field,
             message + suggesting(host),
-            is_proven=bool(typo and call.callers and is_inside and (call.field.resource, typo) not in self._called_by),
+            is_proven=is_slip and bool(call.callers and (is_inside or address.port)),
             fix=_with_host(call, host) if host else None,
             is_met=partial(_exists, wanted),
-            is_needed=bool(call.callers) and (bool(meant or unserved) or (is_inside and not call.is_in_file)),
+            is_needed=bool(call.callers)
+            and (bool(meant or unserved) or (is_inside and address.is_certain and not call.is_in_file)),
             excerpt=wanted.name,
         )
 
@@ -66,6 +70,11 @@ class _Hosts:
         service = self._inventory.get(wanted._replace(name=name)) if name else None
         fits = service and (not call.port or is_headless(service) or service_port(service, call.port))
         return service.resource if service and fits else None
+
+
+def _scope(call: Call) -> tuple[ResourceId, FieldPath]:
+    """Settings that are read together. Where they hold both spellings, both are probably meant."""
+    return call.field.resource, call.field.path[:-2]
 
 
 def _exists(wanted: ResourceId, live: Live) -> bool | None:

@@ -14,7 +14,18 @@ from bot.diagnosis.topology.spelling import only
 from bot.diagnosis.topology.workloads import Workload, target_of
 from bot.domain.resources import FieldChange, ResourceId
 
-_MAKES_NO_PODS = ("Monitor", "Rule", "Policy", "Route", "Secret", "Gateway", "VirtualService", "Certificate")
+_MAKES_NO_PODS = (
+    "Monitor",
+    "Rule",
+    "Policy",
+    "Route",
+    "Secret",
+    "Gateway",
+    "VirtualService",
+    "Certificate",
+    "ScaledObject",
+    "Rollout",
+)
 
 
 def flaws(topology: Topology) -> Iterator[Flaw]:
@@ -81,7 +92,7 @@ class _Selectors:
             selection.labels.at(unknown) if unknown else selection.field,
             f"no {'Service' if kind == 'ServiceMonitor' else 'pod'} has the labels {selection.selector}",
             is_met=partial(_is_matched, selection, self._topology),
-            is_needed=kind in ("Service", "PodDisruptionBudget"),
+            is_needed=kind in ("Service", "PodDisruptionBudget") and not self._is_for_an_operator(selection),
         )
         if selection.selector.expressions or not (meant := self._meant(selection)):
             return flaw
@@ -101,7 +112,7 @@ class _Selectors:
         source, among, pairs = selection.field.resource, selection.among, selection.selector.pairs
         if misspelt := among.matching(Selector(frozenset(among.respelled(*pair) for pair in pairs))):
             return misspelt[0]
-        if selection.is_peer or any(value in self._operators for _, value in pairs):
+        if selection.is_peer or self._is_for_an_operator(selection):
             return None
         if namesake := self._named(selection, source.name):
             return namesake
@@ -113,6 +124,10 @@ class _Selectors:
             nearly += (only(self._unserved.get((source.namespace, port), ())) for port in self._target_ports(source))
         left = [each for each in (relative, *nearly) if each and (source.kind, each) not in self._selected]
         return next((each for each in left if source.kind != "NetworkPolicy" and self._serves(source, each)), None)
+
+    def _is_for_an_operator(self, selection: Selection) -> bool:
+        """Operators label the pods that they make with the name of their resource."""
+        return any(value in self._operators for _, value in selection.selector.pairs)
 
     def _named(self, selection: Selection, name: str) -> ResourceId | None:
         kinds = [("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("argoproj.io", "Rollout")]
@@ -127,7 +142,7 @@ class _Selectors:
             return True
         workload = self._inventory.workloads[candidate]
         if not workload.ports:
-            return source.name.startswith(candidate.name)
+            return source.name.startswith(candidate.name) or candidate.name.startswith(source.name)
         return any(map(workload.declared, self._target_ports(source)))
 
     def _fix(self, selection: Selection, meant: ResourceId, differing: list[str]) -> FieldChange | None:

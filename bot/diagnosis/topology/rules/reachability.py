@@ -37,7 +37,10 @@ def _is_made(call: Call) -> bool:
 
 def _stopped(service: ResourceId, asker: ResourceId, topology: Topology) -> Iterator[Flaw]:
     backends = topology.backends.get(service, [])
-    if backends and all(each.is_stopped and each.id[2:] not in topology.inventory.operated for each in backends):
+    if backends and all(
+        each.root.number("spec", "replicas") == 0 and each.id[2:] not in topology.inventory.operated
+        for each in backends
+    ):
         workload, selector = (
             backends[0],
             Selector.equal_to(topology.inventory.roots[service].labels("spec", "selector")),

@@ -41,7 +41,9 @@ def _lacks(service: Field, port: Port) -> bool:
 def _of_call(call: Call, port: int, service: Field, askers: Askers, topology: Topology) -> Iterator[Flaw]:
     # The name of a headless Service leads straight to the pods, at whichever port they listen on.
     is_direct = is_headless(service)
-    if is_direct and any(each.declared(port) for each in topology.backends.get(service.resource, ())):
+    listening = [each for each in topology.backends.get(service.resource, ()) if each.declared(port)]
+    is_own_address = call.port_field and any(each in call.callers for each in listening)
+    if (is_direct and listening) or is_own_address:
         return
     is_implied = not call.port_field and call.address.port is None
     is_proven = (

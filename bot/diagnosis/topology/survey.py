@@ -1,0 +1,173 @@
+"""Checks all that is at or below a path on the user's disk, and places each finding on its line."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bot.diagnosis.topology.alternatives import Renderings, agreed_flaws, groups, merged, rivalries
+from bot.diagnosis.topology.flaws import Flaw
+from bot.diagnosis.topology.rules import flaws
+from bot.domain.errors import RenderError, SdoError
+from bot.domain.ports import Templater
+from bot.domain.resources import Rendering, ResourceId
+from bot.domain.values import dig
+from bot.manifests.files import Files, Overlay
+from bot.manifests.generated import without_hashes
+from bot.manifests.identity import by_identity
+from bot.manifests.local import NAMESPACE, LocalFiles, local_sources
+from bot.manifests.tools.directory import manifests_of
+from bot.manifests.tools.target import KUSTOMIZATION_FILES
+from bot.manifests.trace import Tracer
+from bot.manifests.yaml import load_all
+
+_TOOL_FILES = ("Chart.yaml", *KUSTOMIZATION_FILES)
+
+
+class Remark(NamedTuple):
+    severity: Literal["error", "warning"]
+    rule: str
+    resource: str | None
+    message: str
+    file: Path
+    line: int | None = None
+
+
+class Survey:
+    def __init__(self, path: Path, values: Sequence[Path], templater: Templater) -> None:
+        self.resources = self.deployments = 0
+        self._templater = templater
+        self._remarks: list[Remark] = []
+        with self._reporting(path, path), local_sources(path, templater, values) as files:
+            if path.name in _TOOL_FILES or any((path / name).is_file() for name in _TOOL_FILES):
+                self._check_templated(files, path)
+            else:
+                self._check_plain(files, self._check_nested(files.nested))
+        if not self.resources and all(remark.severity != "error" for remark in self._remarks):
+            self._remarks.append(
+                Remark("error", "empty", None, "nothing was checked: no manifests were rendered", path)
+            )
+
+    @property
+    def remarks(self) -> list[Remark]:
+        """One for each line and message, though a template or a base may give it to many resources."""
+        ordered = sorted(self._remarks, key=lambda remark: (remark.severity, remark.file, remark.line or 0))
+        distinct: dict[tuple[object, ...], Remark] = {}
+        for remark in ordered:
+            distinct.setdefault((remark.file, remark.line, remark.message), remark)
+        return list(distinct.values())
+
+    def _check_nested(self, folders: list[Path]) -> set[Path]:
+        """Returns the files that they use. A base is checked through its overlays: alone it may be incomplete."""
+        with ExitStack() as stack:
+            opened: dict[Path, LocalFiles] = {}
+            for folder in folders:
+                with self._reporting(folder, folder):
+                    if not _is_a_part(folder):
+                        opened[folder] = stack.enter_context(local_sources(folder, self._templater))
+            uses = {folder: {files.root / path for path in files.paths()} for folder, files in opened.items()}
+            bases = {
+                file.parent
+                for folder, used in uses.items()
+                for file in used
+                if file.name in KUSTOMIZATION_FILES and (file.parent != folder and not _uses(uses, file.parent, folder))
+            }
+            for folder, files in opened.items():
+                if folder not in bases:
+                    self._check_templated(files, folder)
+        return set().union(*uses.values())
+
+    def _check_templated(self, files: LocalFiles, folder: Path) -> None:
+        with self._reporting(files.root, folder):
+            rendering = files.render()
+            self._place(
+                _without_copies(flaws(rendering)), files, files.root, dict.fromkeys(without_hashes(rendering), folder)
+            )
+            self.resources += len(rendering)
+            self.deployments += 1
+
+    def _check_plain(self, files: LocalFiles, taken: set[Path]) -> None:
+        renderings = {}
+        for path in files.paths():
+            with self._reporting(files.root, file := files.root / path):
+                if file not in taken and (rendering := _parsed(file.read_bytes(), path)):
+                    renderings[path] = rendering
+        self.resources += sum(map(len, renderings.values()))
+        for group in groups(renderings) if renderings else ():
+            for path, (resource, other) in rivalries(group.rivals).items():
+                message = f"{Path(other).name} defines it differently, so the two files are checked as alternatives"
+                location = Tracer(_Subset(files, {path: renderings[path]})).locate(resource, ())
+                line = location.line if location else None
+                self._remarks.append(Remark("warning", "alternatives", str(resource), message, files.root / path, line))
+            for variant, found in agreed_flaws(group):
+                definers = {each: files.root / path for path, rendering in variant.items() for each in rendering}
+                self._place(found, _Subset(files, variant), files.root, definers)
+                self.deployments += 1
+
+    def _place(self, found: Iterable[Flaw], files: Files, root: Path, homes: Mapping[ResourceId, Path]) -> None:
+        """`homes` say where to point when no line can be found."""
+        tracer = Tracer(files)
+        for flaw in found:
+            if not (finding := flaw.finding()):
+                continue
+            # Where the other end of the reference is the wrong one, that is the line to look at.
+            end = finding.fix if finding.fix and isinstance(finding.fix.old, str | int) else finding
+            location = tracer.locate(end.resource, end.path, flaw.excerpt or None)
+            place = (root / location.file, location.line) if location else (homes.get(end.resource, root), None)
+            self._remarks.append(Remark(finding.severity, finding.rule, str(finding.resource), finding.message, *place))
+
+    @contextmanager
+    def _reporting(self, root: Path, subject: Path) -> Iterator[None]:
+        """One bad file or chart does not spoil the others."""
+        try:
+            yield
+        except RenderError as error:
+            file = root / error.file if error.file and (root / error.file).exists() else None
+            cause = error.cause if file else str(error)
+            self._remarks.append(Remark("error", "render", None, cause, file or subject, error.line if file else None))
+        except SdoError as error:
+            self._remarks.append(Remark("warning", "skipped", None, f"not checked: {error}", subject))
+
+
+def _without_copies(found: Iterable[Flaw]) -> Iterable[Flaw]:
+    """Charts copy one file into many ConfigMaps, and placing each copy would take a rendering."""
+    distinct: dict[object, Flaw] = {}
+    for flaw in found:
+        text = flaw.field.text()
+        distinct.setdefault((flaw.message, flaw.is_proven, text) if "\n" in text else id(flaw), flaw)
+    return distinct.values()
+
+
+def _uses(uses: dict[Path, set[Path]], folder: Path, other: Path) -> bool:
+    """So that two kustomizations in a cycle are not both taken for bases, and left unchecked."""
+    return any(other / name in uses.get(folder, ()) for name in KUSTOMIZATION_FILES)
+
+
+def _is_a_part(folder: Path) -> bool:
+    """A library chart or a Kustomize component, which is never deployed by itself."""
+    return any(
+        dig(document, "type") == "library" or dig(document, "kind") == "Component"
+        for name in _TOOL_FILES
+        if (folder / name).is_file()
+        for document in load_all((folder / name).read_bytes(), name)
+    )
+
+
+class _Subset(Files):
+    def __init__(self, files: LocalFiles, renderings: Renderings) -> None:
+        self._files, self._renderings = files, renderings
+
+    def paths(self) -> list[str]:
+        return list(self._renderings)
+
+    def read(self, path: str) -> str | None:
+        return self._files.read(path)
+
+    def render(self, overlay: Overlay | None = None) -> Rendering:
+        replaced = {path: _parsed((text or "").encode(), path) for path, text in (overlay or {}).items()}
+        return merged({**self._renderings, **replaced})
+
+
+def _parsed(content: bytes, path: str) -> Rendering:
+    is_lying_about = path.endswith(".json") and b'"apiVersion"' not in content
+    return {} if is_lying_about else by_identity(manifests_of(content, path), NAMESPACE)
