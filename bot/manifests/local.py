@@ -161,7 +161,7 @@ def _used(app: Application, root: Path) -> set[Path]:
             list(helm_values.inputs(target, Chart.from_folder(target.checkout, target.folder, None)))
         else:
             References(target.checkout).follow(".", target.folder)
-    return target.checkout.visited
+    return set(map(Path, target.checkout.visited))
 
 
 def _manifests(content: bytes, path: str) -> list[Json]:

@@ -10,25 +10,26 @@ from bot.manifests.yaml import MAX_SIZE
 class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self.visited: set[Path] = set()
+        # Paths are compared as text: with pathlib, that took as long as parsing the files.
+        self._prefix = f"{self.root}/".replace("//", "/")
+        self.visited: set[str] = set()
         """Every path that was asked for, before following links."""
 
     def locate(self, path: Path, named_in: str | None = None) -> Path:
         """Where `path` really leads, whether or not anything is there. Refused if that is outside."""
         # Go's tools drop `..` before they follow links, so the same is done here.
-        written = Path(os.path.normpath(path))
-        if "\0" in str(written) or len(bytes(written)) > 4000 or max(map(len, bytes(written).split(b"/"))) > 255:
+        written = os.path.normpath(path)
+        encoded = os.fsencode(written)
+        if b"\0" in encoded or len(encoded) > 4000 or max(map(len, encoded.split(b"/"))) > 255:
             raise RenderError("a path is too long, or is not text", named_in)
-        if written.is_relative_to(self.root):
-            real = Path(os.path.realpath(written))
-            if real.is_relative_to(self.root):
-                self.visited.add(written)
-                return real
+        if self._holds(written) and self._holds(real := os.path.realpath(written)):
+            self.visited.add(written)
+            return path if real == str(path) else Path(real)
         shown = str(path).removeprefix(f"{self.root}/")
         raise RenderError(f"{shown} leads outside the repository", named_in)
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return f"{path}/".removeprefix(self._prefix).removesuffix("/") or "."
 
     def read(self, path: Path) -> bytes:
         real = self.locate(path)
@@ -38,3 +39,6 @@ class Checkout:
             return real.read_bytes()
         except OSError as error:
             raise RenderError(str(error.strerror).lower(), self.name(path)) from error
+
+    def _holds(self, path: str) -> bool:
+        return f"{path}/".startswith(self._prefix)

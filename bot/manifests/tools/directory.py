@@ -54,8 +54,9 @@ def _packed(content: bytes, file: str) -> bytes:
 def _selected_files(target: Target) -> Iterator[Path]:
     options = target.options
     include, exclude = _globs(options.get("include") or "*"), _globs(options.get("exclude") or "")
-    for path in sorted(target.folder.rglob("*") if options.get("recurse") else target.folder.iterdir()):
-        relative = path.relative_to(target.folder).as_posix()
+    found = target.folder.rglob("*") if options.get("recurse") else target.folder.iterdir()
+    for path in sorted(found, key=lambda path: path.parts):
+        relative = "/".join(path.parts[len(target.folder.parts) :])
         if (
             (path.name.endswith(MANIFEST_EXTENSIONS) or options.get("disableExtensionFilter"))
             and any(fnmatchcase(relative, glob) for glob in include)
