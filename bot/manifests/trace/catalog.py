@@ -28,7 +28,7 @@ class Catalog:
         self.charts = {dirname(path) for path in self._paths if basename(path) == "Chart.yaml"}
         self.kustomizations = [path for path in self._paths if basename(path) in KUSTOMIZATION_FILES]
         self.used: set[str] = set()
-        """The folders of files that were seen to matter."""
+        """The folders above the files that were seen to matter."""
         self.settings: list[Document] = []
         """Values, templates, kustomizations, Applications: what may shape a resource without naming it."""
         self._manifests: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
@@ -68,10 +68,13 @@ class Catalog:
         clues = words(f"{resource.namespace} {resource.name} {resource.kind}")
 
         def likelihood(document: Document) -> tuple[int, int, bool]:
-            near = max((len(folder) + 1 for folder in folders_above(document.file) if folder in self.used), default=0)
-            return near, len(clues & words(document.file)), resource.name in document.text
+            return self.nearness(document), len(clues & words(document.file)), resource.name in document.text
 
         return sorted(documents, key=likelihood, reverse=True)
+
+    def nearness(self, document: Document) -> int:
+        """How deep a folder it shares with a file that was seen to matter."""
+        return sum(folder in self.used for folder in folders_above(document.file))
 
     def chart_of(self, path: str) -> str | None:
         return next((folder for folder in folders_above(path) if folder in self.charts), None)

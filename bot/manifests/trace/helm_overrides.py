@@ -19,7 +19,6 @@ from bot.manifests.undo.alignment import words
 from bot.manifests.yaml import dump
 
 MAX_GUESSES = 8
-MAX_APPLICATIONS = 3
 
 
 class _Setting(NamedTuple):
@@ -45,14 +44,18 @@ class HelmOverrides:
     def __init__(self, origins: Origins, change: FieldChange, may_edit: Callable[[str], bool]) -> None:
         self._origins, self._catalog, self._change, self._may_edit = origins, origins.catalog, change, may_edit
 
-    def proposals(self, unusable: Sequence[Proposal]) -> Iterator[Proposal]:
-        """First what the `unusable` proposals would have set in other files, then values that are not yet set."""
-        guesses = islice(self._guesses(unusable), MAX_GUESSES) if self._change.new is not None else ()
+    def proposals(self, unusable: Sequence[Proposal], *, is_traced: bool) -> Iterator[Proposal]:
+        """First what the `unusable` proposals would have set in other files, then values that are not yet set.
+
+        Once the field `is_traced` to a source, only the values that its own line names can still be narrower.
+        """
+        guesses = islice(self._guesses(unusable, is_traced), MAX_GUESSES) if self._change.new is not None else ()
         for values, chart in chain(filter(None, map(self._setting_of, unusable)), guesses):
-            for host in self._hosts:
-                own_defaults = chart is not None and host.document.file == join(chart, "values.yaml")
+            for hosts in self._hosts:
+                own_defaults = chart is not None and hosts[0].document.file == join(chart, "values.yaml")
                 for prefix in [()] if own_defaults or chart is None else self._prefixes(chart):
-                    yield [host.given(with_value({}, prefix, values))]
+                    alternatives = [host.given(with_value({}, prefix, values)) for host in hosts]
+                    yield from ([rewrite] for rewrite in self._origins.prober.effective(alternatives))
 
     def _setting_of(self, proposal: Proposal) -> _Setting | None:
         values: Json = {}
@@ -64,7 +67,7 @@ class HelmOverrides:
         file = proposal[0].document.file
         return _Setting(values, dirname(file) if self._is_defaults(file) else None)
 
-    def _guesses(self, unusable: Sequence[Proposal]) -> Iterator[_Setting]:
+    def _guesses(self, unusable: Sequence[Proposal], is_traced: bool) -> Iterator[_Setting]:
         change = self._change
         definition = next(iter(self._origins.definitions(change.resource)), None)
         if definition and definition.document.syntax != "template":
@@ -72,7 +75,7 @@ class HelmOverrides:
         chart = self._catalog.chart_of(definition.document.file) if definition else None
         settings = chain(
             self._on_the_line(definition, unusable) if definition else (),
-            self._under_a_like_key(definition, chart),
+            () if is_traced else self._under_a_like_key(definition, chart),
             _conventional(change) if change.path[-1] == "image" or not definition else (),
         )
         tried = []
@@ -93,7 +96,7 @@ class HelmOverrides:
         """As `resources`, `podAnnotations` and `extraEnv` are."""
         path, clues = self._change.path, words(self._change.resource.name)
         defaults = self._document(join(chart, "values.yaml")) if chart is not None else None
-        roots = [defaults and defaults.root] if definition else [host.slot for host in self._hosts if not host.path]
+        roots = [defaults and defaults.root] if definition else [h.slot and h.slot.at(*h.path) for h, *_ in self._hosts]
         written = [slot.trail for root in roots if root for slot in root.walk() if slot.trail]
         written.sort(key=lambda trail: -sum(clue in ".".join(trail).lower() for clue in clues))
         for known in (values_named(definition.document.text) if definition else [], written):
@@ -102,20 +105,17 @@ class HelmOverrides:
                 yield from ((trail + path[index + 1 :], self._change.new) for trail in islice(like, 3))
 
     @cached_property
-    def _hosts(self) -> list[_Host]:
-        """In falling order of precedence."""
+    def _hosts(self) -> list[list[_Host]]:
+        """Own files, Applications, then the charts' defaults. Which Application is ours only an edit can tell."""
         documents = [document for document in self._catalog.settings if self._may_edit(document.file)]
         documents = self._catalog.likeliest_first(documents, self._change.resource)
         files = {d.file: d for d in documents if d is self._document(d.file) and _is_values(d)}
-        defaults = [file for file in files if self._is_defaults(file) and self._is_used(dirname(file))]
+        defaults = [file for file in files if self._is_defaults(file) and dirname(file) in self._catalog.used]
         own = self._origins.prober.in_use(file for file in files if not self._is_defaults(file))
-        inline = islice((host for document in documents for host in _inline_hosts(document)), MAX_APPLICATIONS)
+        inline = [host for document in documents for host in _inline_hosts(document)]
         ordered = [files[file] for file in (*reversed(own), *sorted(defaults, key=len))]
-        hosts = [_Host(document, document.root) for document in ordered]
-        return [*hosts[: len(own)], *inline, *hosts[len(own) :]]
-
-    def _is_used(self, chart: str) -> bool:
-        return any(f"{folder}/".startswith(join(chart, "")) for folder in self._catalog.used)
+        hosts = [[_Host(document, document.root)] for document in ordered]
+        return [*hosts[: len(own)], *filter(None, [inline]), *hosts[len(own) :]]
 
     def _is_defaults(self, file: str) -> bool:
         return basename(file) == "values.yaml" and dirname(file) in self._catalog.charts

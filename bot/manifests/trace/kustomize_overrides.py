@@ -19,14 +19,13 @@ def overlay_proposals(origins: Origins, change: FieldChange, may_edit: Callable[
     if not catalog.kustomizations or any(slot.document.syntax == "template" for slot in definitions):
         return
     by_names = not any(map(is_index, change.path))
-    for patch in definitions[1:] if by_names and change.new is not None else ():
-        yield [put(patch, change.path, change.new)]
     for file in origins.prober.in_use(filter(may_edit, catalog.kustomizations), limit=1):
         if not (file in catalog.settings_by_file and (overlay := catalog.settings_by_file[file].root)):
             continue
         name = origins.written_name(change.resource)
         if change.new is not None:
             yield from _built_in(overlay, change, name, is_generated=not definitions)
+            yield from ([put(patch, change.path, change.new)] for patch in definitions[1:] if by_names)
         manifest = origins.value(change.resource, ())
         bodies = [_strategic_patch(manifest, change, name)] if by_names else []
         for body in [*bodies, _json_patch(manifest, change)]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from posixpath import dirname
 from typing import Any, TypeVar
 
 from bot.domain.resources import FieldPath, ResourceId
 from bot.domain.values import dig
 from bot.manifests.paths import descend, identical, leaves
-from bot.manifests.trace.catalog import Catalog
+from bot.manifests.trace.catalog import Catalog, folders_above
 from bot.manifests.trace.documents import Document, Slot
 from bot.manifests.trace.probes import MAX_MARKS, Hit, Prober
 from bot.manifests.trace.spots import Field, Spot, as_text, closeness, spots_in
@@ -90,15 +89,16 @@ class Origins:
             for batch in _batches(spots):
                 if len(batch) == 1 and (slot := self._in_definition(batch[0], field)):
                     return [_whole(field, slot)]
-                batch.sort(key=lambda spot: closeness(spot, field), reverse=True)
+                batch.sort(key=lambda s: (self.catalog.nearness(s.document), closeness(s, field)), reverse=True)
                 found, broken = self.prober.sources(field, batch)
                 hits, suspects = hits + found, suspects + broken
-                if any(hit.spot.shown == field.text for hit in hits):
+                if _is_explained(field, [*(hit.spot for hit in hits), *(suspects if hits else ())]):
                     break
             if hits:
                 break
         pieces = [hit for hit in hits if hit.end > hit.start]
         # A patch's target, say, or a value that a schema restricts. Only a like key makes it likely enough.
+        suspects.sort(key=lambda spot: closeness(spot, field), reverse=True)
         likely = (Hit.by_search(s, field) for s in suspects if s.shown and s.slot and s.slot.resembles(field.path))
         unexplained = (new for new in likely if all(new.end <= hit.start or hit.end <= new.start for hit in pieces))
         return [*pieces, *islice(unexplained, 1)] or hits
@@ -155,7 +155,7 @@ class Origins:
         return []
 
     def _note(self, documents: Iterable[Document]) -> None:
-        self.catalog.used.update(dirname(document.file) for document in documents)
+        self.catalog.used.update(folder for document in documents for folder in folders_above(document.file))
 
 
 def _batches(items: Iterator[T]) -> Iterator[list[T]]:
@@ -175,6 +175,13 @@ def _manifests(documents: Iterable[Document]) -> Iterator[Slot]:
 
 def _whole(field: Field, slot: Slot) -> Hit:
     return Hit(Spot(slot.document, slot.node.content, slot.node.end, field.text, slot), 0, len(field.text))
+
+
+def _is_explained(field: Field, spots: list[Spot]) -> bool:
+    rest = field.text
+    for spot in spots:
+        rest = rest.replace(spot.shown, "")
+    return bool(spots) and not any(map(str.isalnum, rest))
 
 
 def _is_same_field(spot: Spot, field: Field) -> bool:

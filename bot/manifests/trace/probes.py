@@ -91,6 +91,15 @@ class Prober:
         half = len(manifests) // 2
         return self.contributors(resource, manifests[:half]) or self.contributors(resource, manifests[half:])
 
+    def effective(self, alternatives: Sequence[Rewrite]) -> Sequence[Rewrite]:
+        """At most one of them, since the others are in other applications' files. It may still have no effect."""
+        if len(alternatives) > 1 and self.render(overlay_of(alternatives)) == self.baseline:
+            return []
+        while half := len(alternatives) // 2:
+            has_effect = self.render(overlay_of(alternatives[:half])) != self.baseline
+            alternatives = alternatives[:half] if has_effect else alternatives[half:]
+        return alternatives
+
     def in_use(self, paths: Iterable[str], limit: int = MAX_RENDERS_PER_PROBE) -> list[str]:
         """Those of these YAML files that rendering reads, in that order. Broken, each is named by the error."""
         used: list[str] = []

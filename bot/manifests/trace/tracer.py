@@ -70,7 +70,8 @@ class Tracer:
                 last_resorts.append(proposal)
             else:
                 yield proposal
-        yield from HelmOverrides(origins, change, trials.may_edit).proposals([*trials.unusable, *last_resorts])
+        overrides = HelmOverrides(origins, change, trials.may_edit)
+        yield from overrides.proposals([*trials.unusable, *last_resorts], is_traced=bool(trials.too_wide))
         yield from last_resorts
         # A patch would only hide from the reader that the source ties this field to others.
         if narrow or not trials.too_wide:

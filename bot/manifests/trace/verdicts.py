@@ -45,7 +45,7 @@ class Trials:
         elif isinstance(after := self._prober.render(overlay), PermanentError):
             obstacle = f"the edit does not render: {after}"
         elif (further := _further_changes(self._prober.baseline, after, self._change)) is None:
-            obstacle = f"editing {', '.join(overlay)} does not have that effect"
+            obstacle = "" if self._change.resource in after else "the edit would also rename or remove the resource"
         elif not further or (self._accept and self._accept(further)):
             return overlay
         else:
@@ -61,7 +61,11 @@ class Trials:
             reason = f"the edit would also change {first.resource} {first.field}".rstrip()
             reason += f" and {more} more" if more else ""
         else:
-            reason = (self._obstacle or "it is computed there") if location else "none of the files sets it"
+            reason = (
+                (self._obstacle or "no edit there or in the values has that effect")
+                if location
+                else "none of the files sets it"
+            )
         place = f" ({location})" if location else ""
         return NotEditableError(f"cannot change {self._change.field} of {self._change.resource}{place}: {reason}")
 
