@@ -38,7 +38,7 @@ class Fault:
     slip: Change = field(default_factory=Change)
     # What Kubernetes or Argo CD then reports. With none, Argo CD says Healthy while orders fail.
     sign: str | None = None
-    # Where the wanted change is itself what breaks the shop: what should have come with it.
+    # What a repair must add, where undoing the slip is not enough or the wanted change itself breaks the shop.
     omission: Change = field(default_factory=Change)
     later: Sequence[Wanted] = ()  # Sound commits that follow at once.
 
@@ -52,7 +52,8 @@ class Fault:
 
     @property
     def forms(self) -> list[FormName]:
-        return [name for name, form in FORMS.items() if self.wanted.change[form.tool]]
+        mistake = self.slip + self.omission
+        return [name for name, form in FORMS.items() if mistake[form.tool]]
 
     def commits(self, tool: Tool) -> list[tuple[str, Sequence[Edit]]]:
         culprit = (self.message, (self.wanted.change + self.slip)[tool])
@@ -99,7 +100,6 @@ FAULTS = {
     "configmap-gone": Fault(LESS_CPU, slips.PRODUCTS_GONE, "MountVolume.SetUp failed"),
     "volume-name": Fault(LONGER_CARTS, at.PRODUCTS_VOLUME.to("catalog-product"), "MountVolume.SetUp failed"),
     "claim-name": Fault(REDIS_VOLUME, at.REDIS_CLAIM.to("redis-storage"), "redis-storage"),
-    "service-account": Fault(CHEAPER_SHIPPING, at.SERVICE_ACCOUNT.to("checkout"), "error looking up service account"),
     "probe-path": Fault(CHEAPER_SHIPPING, at.READINESS_PATH.to("/health"), "statuscode: 404"),
     "probe-port": Fault(CHEAPER_SHIPPING, at.READINESS_PORT.to(8081), "8081: connect: connection refused"),
     "unschedulable": Fault(CHEAPER_SHIPPING, at.NODE_SELECTOR.to({"disk": "ssd"}), "node affinity/selector"),
@@ -108,6 +108,7 @@ FAULTS = {
     ),
     "immutable-selector": Fault(TEAM_LABEL, slips.LABEL_IN_SELECTOR, "field is immutable"),
     "broken-yaml": Fault(MORE_FEATURED, slips.UNCLOSED_QUOTE, "ComparisonError"),
+    "variable-twice": Fault(CHEAPER_SHIPPING, slips.CART_URL_TWICE, "doesn't match $setElementOrder"),
     "patch-target": Fault(STOREFRONT, sign="ComparisonError", omission=slips.PATCH_FOR_STOREFRONT),
     "two-faults": Fault(MORE_FEATURED, _MISTYPED_TAG + at.CHECKOUT_REPLICAS.to(0), "ErrImagePull"),
     "buried": Fault(LONGER_CARTS, _MISTYPED_REDIS, _CRASH, later=(MORE_FEATURED, CHEAPER_SHIPPING)),
@@ -118,9 +119,15 @@ FAULTS = {
     "url-host": Fault(LONGER_CARTS, at.CHECKOUT_URL.to("http://check-out")),
     "url-port": Fault(LONGER_CARTS, at.CHECKOUT_URL.to("http://checkout:8080")),
     "missing-variable": Fault(LONGER_CARTS, slips.CATALOG_URL_GONE),
-    "variable-twice": Fault(CHEAPER_SHIPPING, slips.CART_URL_TWICE),
     "zero-replicas": Fault(MORE_FEATURED, at.CHECKOUT_REPLICAS.to(0)),
     "dns-policy": Fault(CHEAPER_SHIPPING, at.DNS_POLICY.to("Default")),
+    # Last, because no undo resets the shop: Kubernetes keeps the name in the deprecated field `serviceAccount`.
+    "service-account": Fault(
+        CHEAPER_SHIPPING,
+        at.SERVICE_ACCOUNT.to("checkout"),
+        "error looking up service account",
+        omission=at.SERVICE_ACCOUNT.to("default"),
+    ),
 }
 
 

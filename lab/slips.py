@@ -46,24 +46,11 @@ CATALOG_URL_GONE = Change(
     [Edit(at.VALUES, "      CATALOG_URL: http://catalog\n      SHIPPING_CENTS", "      SHIPPING_CENTS")],
 )
 
-_LOCAL_CART = {"name": "CART_URL", "value": "http://localhost:8082"}
-_APPENDING_PATCH = """\
-  - target:
-      kind: Deployment
-      name: checkout
-    patch: |-
-      - op: add
-        path: /spec/template/spec/containers/0/env/-
-        value: {name: CART_URL, value: "http://localhost:8082"}
-"""
+# Kustomize's patches merge variables by name, so nobody declares one twice there.
+_LOCAL_CART = "http://localhost:8082"
 CART_URL_TWICE = Change(
-    [
-        insertion(
-            at.CHECKOUT, 'value: "390"\n', "            - name: CART_URL\n              value: http://localhost:8082\n"
-        )
-    ],
-    [insertion(at.OVERLAY, "  - path: frontend.yaml\n", _APPENDING_PATCH)],
-    [Unwritten(at.PRODUCTION, "  checkout:", "extraEnv").edit(None, [_LOCAL_CART])],
+    plain=[insertion(at.CHECKOUT, '"390"\n', f"            - name: CART_URL\n              value: {_LOCAL_CART}\n")],
+    helm=[Unwritten(at.PRODUCTION, "  checkout:", "extraEnv").edit(None, [{"name": "CART_URL", "value": _LOCAL_CART}])],
 )
 
 PORT_NAME_UNKNOWN = Change(
