@@ -95,6 +95,11 @@ def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
         namespace=_get(str, spec, "destination", "namespace") or "default",
         project=_get(str, spec, "project") or "default",
         local=server in own_servers or dig(spec, "destination", "name") == "in-cluster",
+        annotations={
+            key: str(value)
+            for key, value in (_get(dict, item, "metadata", "annotations") or {}).items()
+            if key.startswith("argocd-image-updater.")
+        },
         auto_sync=isinstance(automated, dict) and automated.get("enabled") is not False,
         health=_get(str, status, "health", "status") or "Unknown",
         health_since=_time(status, "health", "lastTransitionTime"),

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from posixpath import normpath
 
 from bot.agents.records import Records
 from bot.diagnosis.case import Case
-from bot.domain.errors import SdoError
+from bot.domain.errors import RenderError, SdoError
+from bot.domain.findings import Location
 from bot.domain.forge import Comment
 from bot.domain.incidents import Incident
 from bot.domain.resources import Rendering, ResourceId
@@ -16,6 +18,7 @@ from bot.domain.symptoms import Ailment
 from bot.domain.values import dig
 from bot.knowledge.shelf import Shelf
 from bot.manifests.schema import Schemas
+from bot.manifests.trace import Tracer
 from bot.manifests.workspace import FileError, Workspace
 from bot.reports.templating import render
 
@@ -23,6 +26,7 @@ LISTED_PATHS = 60
 FILE_CHARACTERS = 9000
 SEARCHED_FILES = 500
 SOURCE_FILES = 2
+TRACED = 3
 ABOUT_RESOURCES = (Ailment.OUT_OF_MEMORY, Ailment.UNSCHEDULABLE, Ailment.POD_REFUSED)
 _PATH = re.compile(r"[\w\-]++(?:/[\w\-]++)++\.\w+")
 
@@ -44,6 +48,12 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
     own = [path for path in paths if _in_a_source(case, workspace, path)]
     failing = {symptom.resource for symptom in case.symptoms}
     ready = {pod.workload for pod in case.view.pods if pod.ready} - {p.workload for p in case.view.pods if not p.ready}
+    set_at: list[Location | None] = []
+    tracer = Tracer(workspace)
+    with suppress(RenderError):
+        set_at += [tracer.locate(change.resource, change.path) for change in case.evidence.changes[:TRACED]]
+        set_at += [tracer.locate(finding.resource, finding.path) for finding in case.findings[:TRACED]]
+    likely = chain((location.file for location in set_at if location), _likely_files(case, workspace, paths, own))
     return render(
         "prompts/brief.md",
         app=case.sources.app,
@@ -56,7 +66,9 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         changed_files=case.changed_files(),
         paths=_by_folder(paths if len(paths) <= LISTED_PATHS else own[:LISTED_PATHS]),
         path_count=len(paths),
-        files=_fitting(case, workspace, _likely_files(case, workspace, paths, own)),
+        files=_fitting(case, workspace, likely),
+        set_at=set_at[: min(len(case.evidence.changes), TRACED)],
+        overrides=[override.field for override in case.sources.outside_git],
         operations=assignment.shelf.operations(),
         kb_pages=len(assignment.shelf.pages()),
         remarks=assignment.remarks,

@@ -90,7 +90,8 @@ class FileTools:
             raise ToolError("`old` is ambiguous here. Take in more of its line, or keep to a single line.")
         self._workspace.write(path, current.replace(old, new))
         line = current.count("\n", 0, current.index(old)) + 1
-        return f"Edited {path} at line {line}."
+        shared = " Other applications use this file too." if self._case.siblings.shared(path) else ""
+        return f"Edited {path} at line {line}.{shared}"
 
     def _visible(self, path: str) -> str:
         text = self._workspace.read(path)

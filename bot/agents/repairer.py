@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 
 from bot.agents.brief import Assignment, brief
 from bot.agents.cluster_tools import ClusterTools
+from bot.agents.field_tools import FieldTools, find_resource
 from bot.agents.file_tools import FileTools, page
 from bot.agents.loop import Conversation, Run
 from bot.agents.tools import Conclusion, Tool, ToolError
@@ -34,7 +35,7 @@ class Repairer:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment, self._case, self._workspace = assignment, assignment.case, assignment.workspace
         files = FileTools(self._case, self._workspace)
-        cluster = ClusterTools(self._case)
+        cluster, fields = ClusterTools(self._case), FieldTools(self._case, self._workspace)
         self.start: Rendering = self._case.comparison.rendering if self._case.comparison else {}
         with suppress(RenderError):
             self.start = self._workspace.render()
@@ -45,7 +46,7 @@ class Repairer:
                 *(cluster.get_live, cluster.get_logs),
                 *(files.list_files, files.read_file, files.search, files.show_commit),
                 *(self.read_kb, self.read_attempt),
-                *(files.edit_file, self.render, self.propose, self.escalate),
+                *(fields.trace, fields.set_field, files.edit_file, self.render, self.propose, self.escalate),
             )
         ]
 
@@ -66,18 +67,18 @@ class Repairer:
         return page(record.partition("</brief>")[2].lstrip(), first_line)
 
     def render(self, resource: str = "") -> str:
-        """Render as Argo CD would, and show how your edits change the manifests, with any schema errors.
+        """Render as Argo CD would, and show how your edits change the manifests, with any schema errors and broken references.
         With `resource` (`Kind/name`), show that whole manifest instead."""
         rendering = self._workspace.render()
         masked = self._case.masked(rendering)
         if resource:
-            found = [manifest for id_, manifest in masked.items() if resource.lower() in (str(id_).lower(), id_.name)]
-            if not found:
-                raise ToolError(f"{resource} is not rendered. These are: {', '.join(map(str, masked))}.")
-            return "---\n".join(map(yaml.dump, found))
+            return yaml.dump(find_resource(masked, resource)[1])
         problems, _ = self._assignment.schemas.new_problems(self.start, rendering)
+        broken = (f for f in self._case.findings_in(rendering) if f.severity == "error")
+        objections = [f"Schema error in {problem}" for problem in problems]
+        objections += (f"Broken reference in {finding.resource}: {finding.message}" for finding in broken)
         diff = unified(self._case.masked(self.start), masked)
-        return "\n".join([diff or "The rendered manifests are unchanged.", *(f"Schema error in {p}" for p in problems)])
+        return "\n".join([diff or "The rendered manifests are unchanged.", *objections])
 
     def propose(
         self,
@@ -87,6 +88,7 @@ class Repairer:
         commit_at_fault: Annotated[
             str, Field(description="The sha of the commit that broke a working application, if one did")
         ] = "",
+        for_others_too: Annotated[bool, Field(description="You edited a shared file, and mean it for all")] = False,
     ) -> Conclusion:
         """Hand your edits to the judge, and end. A reviewer reads these texts next to the diff."""
         patches = self._workspace.patches()
@@ -94,7 +96,11 @@ class Repairer:
             raise ToolError("You have changed no file. Edit first, or escalate.")
         self._workspace.render()
         culprit = self._commit(commit_at_fault) if commit_at_fault else None
-        return Conclusion(Candidate(title=title, cause=cause, fix=fix, culprit=culprit, patches=patches))
+        return Conclusion(
+            Candidate(
+                title=title, cause=cause, fix=fix, culprit=culprit, patches=patches, for_others_too=for_others_too
+            )
+        )
 
     def escalate(self, diagnosis: Words) -> Conclusion:
         """End with no change, when no safe edit would cure it or none is needed. In a short paragraph, tell

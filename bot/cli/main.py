@@ -1,6 +1,7 @@
 """The `sdo` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -21,6 +22,32 @@ def demo(*, as_json: AsJson = False) -> None:
     from bot.cli.demo import play
 
     play(as_json=as_json)
+
+
+@app.command
+def check(
+    path: Path = Path(), /, *, values: Annotated[tuple[Path, ...], Parameter(alias="-f")] = (), as_json: AsJson = False
+) -> int:
+    """Render a folder, file, chart or overlay and report broken references. Needs no cluster; exits 1 on an error.
+
+    Parameters
+    ----------
+    path
+        What to check.
+    values
+        A Helm values file; may be repeated.
+    """
+    from bot.cli.check import run
+
+    return run(path, values=values, as_json=as_json)
+
+
+@app.command
+def scan(*, as_json: AsJson = False) -> int:
+    """Report on every application, read-only: what is wrong and what SDO would propose. Exits 1 if any is unwell."""
+    from bot.cli.scan import run
+
+    return run(as_json=as_json)
 
 
 @app.command

@@ -1,6 +1,6 @@
 """The facts of one incident at one moment, gathered once and shared by the undo, the agent and the judge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from difflib import unified_diff
@@ -10,15 +10,17 @@ from itertools import islice
 from bot.diagnosis.logs import fold
 from bot.diagnosis.redaction import Redactor
 from bot.diagnosis.suspects import POSSIBLE, Inquiry, Suspect, implicated
+from bot.diagnosis.topology import findings
 from bot.diagnosis.view import ClusterView, Pod
-from bot.domain.applications import Revisions
+from bot.domain.applications import Application, Revisions
 from bot.domain.errors import RenderError, UnsupportedSourceError
+from bot.domain.findings import Finding
 from bot.domain.forge import Commit
 from bot.domain.resources import FieldChange, Rendering
 from bot.domain.symptoms import Baseline, Evidence, LogExcerpt, Symptom
 from bot.domain.values import dig
 from bot.manifests.diff import changes
-from bot.manifests.workspace import Sources
+from bot.manifests.workspace import Siblings, Sources
 
 QUICK_FAULT = timedelta(minutes=10)
 SLOW_FAULT = timedelta(hours=1)
@@ -49,7 +51,9 @@ class Case:
         symptoms: Sequence[Symptom],
         healthy: Revisions | None,
         redactor: Redactor,
+        fleet: Callable[[], Iterable[Application]],
     ) -> None:
+        self._fleet = fleet
         self.view, self.sources, self.symptoms, self._healthy = view, sources, symptoms, healthy
         self.revisions = sources.deployed
         self.broken: Rendering | None = None
@@ -63,6 +67,29 @@ class Case:
         self.comparison = self._compare()
         if self.comparison:
             self.redactor = self.redactor.knowing(self.comparison.rendering.values())
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        return Siblings(self.sources, self._fleet())
+
+    def findings_in(self, rendering: Rendering) -> list[Finding]:
+        return findings(rendering, self.view.environment if self.view.app.local else None)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The broken references that bear on the incident: new ones, and those that a symptom points at."""
+        comparison = self.comparison
+        earlier = {finding.fingerprint for finding in self.findings_in(comparison.rendering)} if comparison else set()
+        lived_with = earlier if comparison and comparison.baseline.seen_healthy else set()
+
+        def bears(finding: Finding) -> bool:
+            own = [s for s in self.symptoms if s.resource == finding.resource and not s.reference]
+            if finding.severity == "warning":  # SDO cannot see Secrets, but the kubelet can.
+                return any(finding.fix and f'"{finding.fix.old}"' in symptom.message for symptom in own)
+            pursued = any(symptom.reference == finding.fingerprint for symptom in self.symptoms)
+            return pursued or finding.fingerprint not in (lived_with if own else earlier)
+
+        return [finding for finding in self.findings_in(self.broken or {}) if bears(finding)]
 
     def masked(self, rendering: Rendering) -> Rendering:
         return {id_: self.redactor.manifest(manifest) for id_, manifest in rendering.items()}
@@ -114,6 +141,7 @@ class Case:
             commits=tuple(self.commits_since(comparison.baseline.revisions if comparison else None, COMMITS)),
             changes=tuple(changed[:CHANGES]),
             changes_omitted=len(changed[CHANGES:]),
+            findings=tuple(f"{finding.resource}: {finding.message}" for finding in self.findings[:CHANGES]),
             render_error=str(self.render_error) if self.render_error else None,
         )
         return self.redactor.value(evidence)
@@ -183,7 +211,7 @@ class Case:
             return None
         changed = changes(earlier, self.broken) if self.broken is not None else []
         inquiry = Inquiry(earlier, self.broken or {}, changed)
-        by_symptom = [inquiry.suspects(symptom, self._logs) for symptom in self.symptoms]
+        by_symptom = [inquiry.suspects(symptom, self._logs) for symptom in self.symptoms if not symptom.reference]
         suspects = sorted((s for group in by_symptom for s in group), key=lambda suspect: -suspect.weight)
         return Comparison(baseline, earlier, changed, suspects, implicated(by_symptom, by_elimination=by_elimination))
 

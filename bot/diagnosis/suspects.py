@@ -55,6 +55,7 @@ GENERIC = {
 LAST_WORDS = 3
 
 POSSIBLE, ECHOED, NAMED, DECISIVE, QUOTED = 1, 1, 2, 2, 3
+GOVERNS = POSSIBLE + DECISIVE, "that field governs this kind of failure"
 _TOKEN = re.compile(r"[\w/][\w.\-/]*\w")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)")
@@ -66,6 +67,7 @@ class Suspect:
     symptom: Symptom
     weight: int
     reason: str
+    decisive: bool  # Its field governs that kind of failure outright.
 
 
 class Inquiry:
@@ -86,11 +88,11 @@ class Inquiry:
             elif not (change.resource.name in tokens and (not change.path or any(w == QUOTED for w, _ in clues))):
                 continue
             reason = max(clues, default=(0, "the error names it"))[1]
-            found.append(Suspect(change, symptom, sum(weight for weight, _ in clues), reason))
+            found.append(Suspect(change, symptom, sum(weight for weight, _ in clues), reason, GOVERNS in clues))
         return sorted(found, key=lambda suspect: -suspect.weight)
 
     def _clues(self, change: FieldChange, tokens: set[str], words: set[str]) -> Iterator[tuple[int, str]]:
-        old, new = _tokens(*_leaves(change.old)), _tokens(*_leaves(change.new))
+        old, new = _tokens(*leaves(change.old)), _tokens(*leaves(change.new))
         if not change.path:
             old, new = ({change.resource.name}, set()) if change.new is None else (set(), {change.resource.name})
         if quoted := sorted((old ^ new) & tokens):
@@ -116,7 +118,7 @@ class Inquiry:
                     if selects(selector, dig(manifest, "spec", "template", "metadata", "labels", default={}))
                 }
             else:
-                mentioned = {leaf.removesuffix("-hash") for leaf in _leaves(spec)}
+                mentioned = {leaf.removesuffix("-hash") for leaf in leaves(spec)}
                 near |= {id_ for id_ in rendering if id_.kind in REFERABLE and id_.name in mentioned}
         return near
 
@@ -128,6 +130,15 @@ def implicated(by_symptom: Sequence[Sequence[Suspect]], *, by_elimination: bool)
     return pointed_at or (list(everyone.values()) if by_elimination and len(everyone) == 1 else [])
 
 
+def introduced(change: FieldChange) -> set[str]:
+    """The names and numbers that it brings in, as a value, a key or a resource."""
+    added = [(change.path or (change.resource.name,))[-1].strip("[]")] if change.old is None else []
+    new, old = (
+        {token for leaf in leaves(side) for token in re.split(r"[\s:/,=]+", leaf)} for side in (change.new, change.old)
+    )
+    return {*new, *added} - old - {""}
+
+
 def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
     container = _container(change)
     if container and symptom.container and container != symptom.container:
@@ -137,7 +148,7 @@ def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
     if probe := re.search(r"(?i)(liveness|readiness|startup) probe", symptom.message):
         decisive = f"{probe[1].lower()}Probe|startupProbe"
     if decisive and _matches(decisive, change) and not _more_memory(change):
-        return POSSIBLE + DECISIVE, "that field governs this kind of failure"
+        return GOVERNS
     whole = not change.path or not _below_container(change)
     if whole or (re.match(possible, change.field) if possible is _ANY else _matches(possible, change)):
         return POSSIBLE, "no other change could have caused this"
@@ -185,10 +196,10 @@ def _complaints(symptom: Symptom, logs: Sequence[LogExcerpt]) -> Iterator[str]:
             yield from troubled + (lines[-1 if troubled else -LAST_WORDS :] if crashed else [])
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def leaves(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves(item)
     elif value is not None:
         yield str(value)
 

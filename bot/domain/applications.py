@@ -113,6 +113,7 @@ class Application(Value):
     conditions: tuple[Condition, ...] = ()
     history: tuple[Deployed, ...] = Field((), description="Successful syncs, oldest first.")
     resources: tuple[ResourceId, ...] = ()
+    annotations: dict[str, str] = Field(default_factory=dict, description="Only Argo CD Image Updater's.")
     multi_source: bool = Field(False, description="Whether it has `sources`, if only one, and not `source`.")
     generator: str | None = Field(None, description="The ApplicationSet that owns it.")
     parent: "Application | None" = Field(
@@ -138,6 +139,10 @@ class Application(Value):
     def declared_in(self) -> ResourceId:
         kind, name = ("ApplicationSet", self.generator) if self.generator else ("Application", self.key.name)
         return ResourceId("argoproj.io", kind, self.key.namespace, name)
+
+    @property
+    def synced_at(self) -> datetime | None:
+        return self.operation.finished_at if self.operation else None
 
     @property
     def attempted(self) -> Revisions:

@@ -11,7 +11,7 @@ from bot.domain.forge import Commit
 from bot.domain.resources import FieldChange
 from bot.domain.values import Value
 
-Origin = Literal["undo", "agent", "person"]
+Origin = Literal["reference", "undo", "agent", "person"]
 Level = Literal["verified", "unverified", "failed"]
 
 
@@ -33,6 +33,8 @@ class Candidate(Value):
     patches: tuple[Patch, ...] = ()
     changes: tuple[FieldChange, ...] = Field((), description="Of the whole pull request, as the judge rendered it.")
     rendered_diff: str = ""
+    for_others_too: bool = Field(False, description="It is meant to reach every application that shares its files.")
+    advice: tuple[str, ...] = Field((), description="What people must do besides merging it.")
     signature: str = Field("", description="Equal for candidates that render the same changes.")
     kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
 

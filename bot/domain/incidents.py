@@ -46,6 +46,7 @@ class Proposal(Value):
     merge_commit: str | None = None
     merged_at: datetime | None = None
     deployed_at: datetime | None = None
+    chased: bool = Field(False, description="People have been told what keeps the merge from being deployed.")
     outcome: RemedyOutcome | None = None
 
 
@@ -104,6 +105,7 @@ class Healthy(Value):
     format: Literal[1] = 1
     revisions: Revisions
     serving: tuple[ResourceId, ...] = Field(description="Services that had endpoints.")
+    synced_at: datetime | None = None
 
 
 class AppRecord(Value):

@@ -45,6 +45,10 @@ class FieldChange(Value):
     new: Any
 
     @property
+    def reversed(self) -> Self:
+        return self.but(old=self.new, new=self.old)
+
+    @property
     def field(self) -> str:
         return "".join(key if key.startswith("[") else f".{key}" for key in self.path).removeprefix(".")
 

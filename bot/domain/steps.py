@@ -12,8 +12,9 @@ from bot.domain.applications import Application
 from bot.domain.forge import Thread
 from bot.domain.incidents import AppRecord, Command, Healthy, Incident
 from bot.domain.limits import Limits
-from bot.domain.symptoms import Symptom
+from bot.domain.symptoms import Ailment, Symptom
 
+LONGEST_POLL = timedelta(minutes=10)
 ROLLOUT_GRACE = timedelta(seconds=20)
 # The kubelet waits up to five minutes before it runs a crashed container again.
 LONGEST_BACKOFF = timedelta(minutes=6)
@@ -26,7 +27,7 @@ class Step(Enum):
     WAIT = auto()
     RECORD_HEALTHY = auto()
     OPEN_INCIDENT = auto()
-    TRY_UNDO = auto()
+    TRY_WITHOUT_MODEL = auto()
     TRY_AGENT = auto()
     PROPOSE = auto()
     ESCALATE = auto()
@@ -35,6 +36,7 @@ class Step(Enum):
     DISMISS = auto()
     WITHDRAW = auto()
     NOTE_MERGE = auto()
+    CHASE_DEPLOYMENT = auto()
     NOTE_DEPLOYMENT = auto()
     FAIL_REMEDY = auto()
     CONFIRM = auto()
@@ -99,14 +101,15 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
     attempts = incident.round_attempts
     if attempts and attempts[-1].passed:
         return Step.PROPOSE
+    if attempts and attempts[-1].final:
+        return Step.ESCALATE
     agent_attempts = sum(attempt.origin == "agent" for attempt in attempts)
     agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
     # Only the agent can read what a person has to say, or complete a change.
-    if not attempts and not (agent_may_try and (incident.round.command or incident.round.forward)):
-        return Step.TRY_UNDO
-    if agent_may_try and not (attempts and attempts[-1].final):
-        return Step.TRY_AGENT
-    return Step.ESCALATE
+    for_the_agent = agent_may_try and (incident.round.command or incident.round.forward)
+    if not for_the_agent and all(attempt.origin == "reference" for attempt in attempts):
+        return Step.TRY_WITHOUT_MODEL
+    return Step.TRY_AGENT if agent_may_try else Step.ESCALATE
 
 
 def _while_waiting(situation: Situation, incident: Incident) -> Step:
@@ -122,9 +125,13 @@ def _while_waiting(situation: Situation, incident: Incident) -> Step:
 
 
 def _after_merge(situation: Situation, incident: Incident) -> Step:
-    deployed_at = incident.proposals[-1].deployed_at
+    proposal = incident.proposals[-1]
+    deployed_at = proposal.deployed_at
     if situation.landing == "pending":
-        return Step.WAIT
+        blocked = any(symptom.ailment is Ailment.SYNC_HUNG for symptom in situation.wellbeing.confirmed)
+        manual = situation.app.sync == "OutOfSync" and not situation.app.auto_sync
+        overdue = situation.now - (proposal.merged_at or situation.now) > LONGEST_POLL
+        return Step.CHASE_DEPLOYMENT if (blocked or manual or overdue) and not proposal.chased else Step.WAIT
     if deployed_at is None:
         return Step.NOTE_DEPLOYMENT
     if situation.wellbeing.settled:

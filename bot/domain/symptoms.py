@@ -25,6 +25,7 @@ class Ailment(StrEnum):
     POD_REFUSED = "pod-refused"
     NEVER_READY = "never-ready"
     NO_ENDPOINTS = "no-endpoints"
+    BROKEN_REFERENCE = "broken-reference"
     SYNC_HUNG = "sync-hung"
     DEGRADED = "degraded"
 
@@ -41,6 +42,7 @@ PHRASES = {
     Ailment.POD_REFUSED: "is refused its pods",
     Ailment.NEVER_READY: "never becomes ready",
     Ailment.NO_ENDPOINTS: "has no endpoints",
+    Ailment.BROKEN_REFERENCE: "has a broken reference",
     Ailment.SYNC_HUNG: "is stuck in a sync",
     Ailment.DEGRADED: "is Degraded",
 }
@@ -52,6 +54,7 @@ class Symptom(Value):
     message: str
     pod: str | None = None
     container: str | None = None
+    reference: str | None = Field(None, description="The fingerprint of its finding, if it is one.")
     since: datetime | None = Field(None, description="When it began, if the cluster says.")
     patience: timedelta = Field(timedelta(0), description="How long a healthy rollout may look like this.")
     tried_at: datetime | None = Field(None, description="When the run that failed began, if it is a run.")
@@ -60,7 +63,7 @@ class Symptom(Value):
     @property
     def fingerprint(self) -> str:
         """The same for every pod and every recurrence."""
-        return f"{self.ailment}:{self.resource.namespace}/{self.resource}:{self.container or ''}"
+        return self.reference or f"{self.ailment}:{self.resource.namespace}/{self.resource}:{self.container or ''}"
 
     @property
     def headline(self) -> str:
@@ -90,6 +93,7 @@ class Evidence(Value):
     commits: tuple[Commit, ...] = Field((), description="Since the baseline, newest first.")
     changes: tuple[FieldChange, ...] = Field((), description="Since the baseline, most suspect first.")
     changes_omitted: int = 0
+    findings: tuple[str, ...] = Field((), description="Broken references that bear on it.")
     render_error: str | None = None
 
     def last_words(self, symptom: Symptom) -> str | None:

@@ -1,12 +1,16 @@
 """The judge's checks that need no rendering of their own. Each gives its objection, or None."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.diagnosis.redaction import MARK, Redactor
+from bot.domain.applications import AppKey
 from bot.domain.candidates import Candidate, CheckResult
 from bot.domain.edits import FileEdit
+from bot.domain.errors import PermanentError, RenderError
+from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, Rendering
+from bot.domain.symptoms import Symptom
 from bot.manifests.diff import value_at
 from bot.manifests.schema import Schemas
 
@@ -47,6 +51,42 @@ def schema(schemas: Schemas, before: Rendering, after: Rendering) -> CheckResult
         return CheckResult(check="Schema", outcome="not run", detail=detail)
     objection = " ".join(f"`{problem}`." for problem in problems[:5])
     return result("Schema", objection, "What it changes is valid by the cluster's OpenAPI schema.")
+
+
+def references(before: Sequence[Finding], after: Sequence[Finding], symptoms: Sequence[Symptom]) -> CheckResult:
+    old, new = ({f.fingerprint: f for f in found if f.severity == "error"} for found in (before, after))
+    pursued = {symptom.reference for symptom in symptoms} & old.keys()
+    if broken := [finding for fingerprint, finding in new.items() if fingerprint not in old]:
+        return result("References", f"It breaks one: in {broken[0].resource}, {broken[0].message}.", "")
+    if pursued and pursued <= new.keys() and all(symptom.reference for symptom in symptoms):
+        return result("References", "It mends none of those that this incident is about.", "")
+    left = f", {len(new)} left as {'it was' if len(new) == 1 else 'they were'}" if new else ""
+    return result("References", None, f"{len(old) - len(new)} mended{left}, none broken." if old else "None is broken.")
+
+
+def others(
+    effects: Mapping[AppKey, Sequence[FieldChange] | PermanentError],
+    own: Sequence[FieldChange] | None,
+    *,
+    claimed: bool,
+) -> CheckResult:
+    """`own` is None if the application did not render before. Names are left out: overlays add prefixes."""
+    check, fields = "Other applications", {(change.resource.kind, change.path) for change in own or ()}
+    reached = ", ".join(sorted(key.name for key in effects)[:10]) + (" and more" if len(effects) > 10 else "")
+    for key, effect in effects.items():
+        if isinstance(effect, RenderError):
+            return result(check, f"It stops {key.name} from rendering: `{effect}`", "")
+        if isinstance(effect, PermanentError):
+            continue
+        if not claimed:
+            return result(check, f"It also changes {reached}, and does not say so. Edit a narrower source.", "")
+        further = [change for change in effect if (change.resource.kind, change.path) not in fields]
+        if further and own is not None:
+            return result(check, f"In {key.name} it changes more: `{further[0].field}` of {further[0].resource}.", "")
+    if unknown := [key.name for key, effect in effects.items() if isinstance(effect, PermanentError)]:
+        detail = f"It edits files of {reached}, and SDO cannot render {', '.join(unknown[:10])}."
+        return CheckResult(check=check, outcome="not run", detail=detail)
+    return result(check, None, f"The same fields also change in {reached}." if effects else "None renders differently.")
 
 
 def losses(changed: Sequence[FieldChange], healthy: Rendering | None) -> str | None:

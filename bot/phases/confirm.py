@@ -11,7 +11,7 @@ def landing(turn: Turn) -> Landing:
     """Descent is from the merge's own commit, so a squash or a rebase makes no difference."""
     proposal = turn.proposal
     assert proposal.merge_commit is not None
-    with turn.sources() as sources:
+    with turn.services.sources(turn.situation.app) as sources:
         checkout = sources.checkout(proposal.pull.repository)
         reached = turn.situation.app.attempted
         if not (
@@ -43,6 +43,18 @@ def note_merge(turn: Turn) -> None:
         raise TemporaryError("the forge has not yet named the commit of the merge")
     incident = turn.incident.with_proposal(merge_commit=thread.merge_commit, merged_at=turn.situation.now)
     turn.save(incident.but(stage="merged"), f"merged as {thread.merge_commit[:10]}; waiting for Argo CD")
+
+
+def chase_deployment(turn: Turn) -> None:
+    app = turn.situation.app
+    if app.operation and app.operation.phase == "Running":
+        why = f"An earlier sync is still running and keeps it out. End that with `argocd app terminate-op {app.key}`."
+    elif not app.auto_sync:
+        why = f"The application is synced by hand: `argocd app sync {app.key}`."
+    else:
+        why = f"See why with `argocd app get {app.key} --refresh`."
+    _tell(turn, f"⏳ Argo CD has not deployed this merge. {why}", key="waiting")
+    turn.save(turn.incident.with_proposal(chased=True), f"the merge is not deployed. {why}")
 
 
 def note_deployment(turn: Turn) -> None:
@@ -82,5 +94,5 @@ def fail_remedy(turn: Turn) -> None:
     turn.save(incident, f"the merged fix did not end it ({outcome}); trying again")
 
 
-def _tell(turn: Turn, news: str) -> None:
-    turn.gate.comment(turn.proposal.pull, "outcome", news)
+def _tell(turn: Turn, news: str, key: str = "outcome") -> None:
+    turn.gate.comment(turn.proposal.pull, key, news)

@@ -7,6 +7,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from bot.diagnosis.case import Case
+from bot.diagnosis.owners import keep_it_out
 from bot.domain.candidates import Attempt, Candidate, CheckResult, Verdict
 from bot.domain.edits import FileEdit
 from bot.domain.errors import RenderError
@@ -77,6 +78,12 @@ class Judge:
             before = self._before()
             candidate = self._described(candidate, checkout, before, after)
             results += self._on_manifests(candidate, before, after)
+            if self._case.siblings.applications:
+                effects = self._case.siblings.affected(checkout, commit)
+                own = changes(before, after) if before is not None else None
+                results.append(
+                    checks.others(effects, own, claimed=candidate.for_others_too or attempt.origin == "person")
+                )
         failed = any(result.outcome == "failed" for result in results)
         verdict = Verdict(level="failed" if failed else "unverified", commit=commit, results=(*results, NO_REHEARSAL))
         return attempt.but(candidate=candidate, verdict=verdict)
@@ -90,6 +97,8 @@ class Judge:
         effect = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
         yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {effect}.")
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
+        found = (self._case.findings_in(side) for side in (reference, after))
+        yield checks.references(*found, self._case.symptoms)
         yield checks.result("Workloads", checks.losses(changed, healthy), "None is deleted or scaled to zero.")
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
@@ -108,12 +117,13 @@ class Judge:
         changed = changes(reference, shown)
         # Where nothing rendered before, the edit itself is what a reviewer needs to see.
         diff = unified(reference, shown) if before is not None else self._source_diff(checkout, candidate)
-        return candidate.but(
+        described = candidate.but(
             changes=tuple(changed[:STORED_CHANGES]),
             rendered_diff=clip(diff, STORED_DIFF),
             signature=_signature(changed) if before is not None else "",
             kept=tuple(self._kept(candidate, checkout, shown)[:STORED_CHANGES]),
         )
+        return described.but(advice=tuple(keep_it_out(self._case, described)))
 
     def _source_diff(self, checkout: Checkout, candidate: Candidate) -> str:
         edits = _edits(checkout.repository, candidate)

@@ -1,5 +1,6 @@
 """Tells an application that is ill from one that is rolling out, and one that is well from one that is lucky."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -55,10 +56,12 @@ class Monitor:
         now: datetime,
         settle: timedelta,
         asked: bool,
+        references: Sequence[Symptom] = (),
     ) -> Wellbeing:
         app = view.app
         memory = self._memories.setdefault(app.key, Memory(None if app.health_since else now))
         found = [s for s in find_symptoms(view, now) if not _never_served(s, view, healthy, now, asked)]
+        found += references
         memory.note(found, now)
         seen = [s if s.since else s.but(since=memory.onsets[_form(s)]) for s in found]
         heeded = [s for s in seen if asked or not _dismissed(s, record)]
@@ -69,13 +72,15 @@ class Monitor:
         calm = not heeded and app.sync == "Synced" and app.health in ("Healthy", "Suspended")
         if not calm:
             memory.troubled_at = now
-        stirred = (memory.troubled_at, app.health_since, app.operation.finished_at if app.operation else None)
+        stirred = (memory.troubled_at, app.health_since, app.synced_at)
         settled = calm and all(now - moment >= settle for moment in stirred if moment)
         return Wellbeing(
             seen=tuple(seen),
             confirmed=tuple(confirmed),
             calm=calm,
-            settled=Healthy(revisions=app.revisions, serving=serving(view)) if settled else None,
+            settled=Healthy(revisions=app.revisions, serving=serving(view), synced_at=app.synced_at)
+            if settled
+            else None,
         )
 
 

@@ -15,13 +15,14 @@ from bot.phases import commands, confirm, learn, publish, repair
 from bot.phases.gate import Gate
 from bot.phases.home import Home
 from bot.phases.monitor import Monitor
+from bot.phases.references import References
 from bot.phases.services import Services
 from bot.phases.turn import Turn
 
 ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.RECORD_HEALTHY: learn.record_healthy,
     Step.OPEN_INCIDENT: repair.open_incident,
-    Step.TRY_UNDO: repair.try_undo,
+    Step.TRY_WITHOUT_MODEL: repair.try_without_model,
     Step.TRY_AGENT: repair.try_agent,
     Step.PROPOSE: publish.propose,
     Step.ESCALATE: publish.escalate,
@@ -30,6 +31,7 @@ ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.DISMISS: publish.dismiss,
     Step.WITHDRAW: publish.withdraw,
     Step.NOTE_MERGE: confirm.note_merge,
+    Step.CHASE_DEPLOYMENT: confirm.chase_deployment,
     Step.NOTE_DEPLOYMENT: confirm.note_deployment,
     Step.FAIL_REMEDY: confirm.fail_remedy,
     Step.CONFIRM: confirm.confirm,
@@ -45,7 +47,7 @@ class Operator:
 
     def __init__(self, services: Services) -> None:
         self.services = services
-        self._gate, self._monitor = Gate(services), Monitor()
+        self._gate, self._monitor, self._references = Gate(services), Monitor(), References(services)
         self._homes: dict[str, Home] = {}
         self._homes_lock = Lock()
         self._previewed: set[AppKey] = set()
@@ -56,6 +58,7 @@ class Operator:
             turn = self._observe(key, asked)
             if turn is None:
                 self._monitor.forget(key)
+                self._references.forget(key)
                 return None
             step = next_step(turn.situation)
             if step is Step.WAIT:
@@ -95,8 +98,11 @@ class Operator:
         # A crash that takes a while to come has not been cured until it is overdue.
         overdue = [2 * symptom.ran_for for symptom in incident.symptoms] if incident else []
         settle = max([timedelta(seconds=limits.settle_seconds), *overdue])
+        references = self._references.symptoms(app, healthy, incident, asked=asked)
         view, now = ClusterView(app, services.environment), services.now()
-        wellbeing = self._monitor.examine(view, record, healthy, now=now, settle=settle, asked=asked)
+        wellbeing = self._monitor.examine(
+            view, record, healthy, now=now, settle=settle, asked=asked, references=references
+        )
         situation = Situation(now, app, wellbeing, record, healthy, limits, services.model is not None, incident)
         turn = Turn(services, self._gate, home, view, situation)
         return replace(turn, situation=self._with_forge(turn, incident)) if incident else turn

@@ -1,7 +1,7 @@
 """Opens an incident and makes attempts at it. Nothing here writes where people look."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC
 from hashlib import sha256
 
@@ -9,7 +9,9 @@ from bot.agents import repairer
 from bot.agents.brief import Assignment
 from bot.agents.records import Records, transcript
 from bot.diagnosis.case import Case
-from bot.diagnosis.undo import smallest_undo
+from bot.diagnosis.model_free import model_free
+from bot.diagnosis.owners import set_outside_git
+from bot.diagnosis.plans import plan
 from bot.domain.candidates import Attempt, Candidate, Origin
 from bot.domain.errors import PermanentError, UnsupportedSourceError
 from bot.domain.incidents import Incident
@@ -40,8 +42,8 @@ def open_incident(turn: Turn) -> None:
     turn.save(incident, f"incident opened: {'; '.join(symptom.headline for symptom in symptoms[:3])}")
 
 
-def try_undo(turn: Turn) -> None:
-    _attempt(turn, "undo", _by_undo)
+def try_without_model(turn: Turn) -> None:
+    _attempt(turn, "undo", _without_model)
 
 
 def try_agent(turn: Turn) -> None:
@@ -55,7 +57,10 @@ def _attempt(turn: Turn, origin: Origin, find: Finder) -> None:
         with turn.case() as case:
             symptoms = tuple(case.redactor.value(symptom) for symptom in case.symptoms)
             incident = incident.but(evidence=case.evidence, symptoms=symptoms)
-            attempt = case.redactor.value(find(turn, case, _workspace(turn, case), attempt))
+            if instructions := set_outside_git(case):
+                attempt = attempt.but(note=case.redactor.text(instructions), final=True)
+            else:
+                attempt = case.redactor.value(find(turn, case, editable_workspace(case, _pull_heads(turn)), attempt))
             if attempt.candidate:
                 attempt = case.redactor.value(Judge(turn, case).attempt(attempt, attempt.candidate))
     except PermanentError as error:  # People should hear of the incident even if SDO cannot work on it.
@@ -64,21 +69,27 @@ def _attempt(turn: Turn, origin: Origin, find: Finder) -> None:
     turn.save(incident.but(attempts=(*incident.attempts, attempt)), _news(attempt))
 
 
-def _workspace(turn: Turn, case: Case) -> Workspace:
+def editable_workspace(case: Case, pull_heads: Mapping[str, str]) -> Workspace:
     if isinstance(case.render_error, UnsupportedSourceError):
         raise case.render_error
     if not any(checkout.branch for checkout in case.sources.checkouts):
         raise PermanentError("none of its sources follows a Git branch, so no merge would change it.")
-    proposal = turn.incident.proposal
-    if proposal is None:
-        return case.sources.workspace()
+    return case.sources.workspace(pull_heads)
+
+
+def _pull_heads(turn: Turn) -> dict[str, str]:
+    if (proposal := turn.incident.proposal) is None:
+        return {}
     repository = proposal.pull.repository
-    head = turn.services.repositories[repository].resolve(f"refs/heads/{proposal.branch}")
-    return case.sources.workspace({repository: head or proposal.head})
+    return {
+        repository: turn.services.repositories[repository].resolve(f"refs/heads/{proposal.branch}") or proposal.head
+    }
 
 
-def _by_undo(_: Turn, case: Case, workspace: Workspace, attempt: Attempt) -> Attempt:
-    found = smallest_undo(case, workspace)
+def _without_model(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) -> Attempt:
+    """References are mended first. If that fails, the next attempt only undoes."""
+    chosen = plan(case, mend=not turn.incident.round_attempts)
+    attempt, found = attempt.but(origin="reference" if chosen.mends else "undo"), model_free(case, workspace, chosen)
     return attempt.but(candidate=found) if isinstance(found, Candidate) else attempt.but(note=found)
 
 

@@ -1,12 +1,21 @@
 """The outside world, as the command line wired it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bot.diagnosis.redaction import Redactor
+from bot.domain.applications import Application
 from bot.domain.ports import Applications, Environment, Forge, Model, RemoteRenderer, Repositories, Templater
+from bot.manifests.render import Renderer
+from bot.manifests.workspace import Sources
+from bot.manifests.workspace.checkouts import Trees
+
+_renderer = lru_cache(maxsize=1)(Renderer)  # It remembers the charts that it has pulled.
 
 
 def utc_now() -> datetime:
@@ -27,3 +36,16 @@ class Services:
     dry_run: bool = False
     remote_renderer: RemoteRenderer | None = None
     now: Callable[[], datetime] = utc_now
+
+    @contextmanager
+    def sources(self, app: Application) -> Iterator[Sources]:
+        with self.sources_of_many() as sources_of:
+            yield sources_of(app)
+
+    @contextmanager
+    def sources_of_many(self) -> Iterator[Callable[[Application], Sources]]:
+        """Git at one moment: each repository is fetched once, whichever applications ask."""
+        renderer = _renderer(self.templater, self.environment.version(), tuple(self.environment.api_versions()))
+        with TemporaryDirectory(prefix="sdo-") as scratch:
+            trees = Trees(self.repositories, Path(scratch).resolve())
+            yield lambda app: Sources(app, trees, renderer, self.remote_renderer, {})

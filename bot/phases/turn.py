@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TypeVar
 
 from bot.diagnosis.case import Case
@@ -12,15 +11,12 @@ from bot.diagnosis.view import ClusterView
 from bot.domain.forge import Thread
 from bot.domain.incidents import Incident, Proposal
 from bot.domain.steps import Situation
-from bot.manifests.render import Renderer
-from bot.manifests.workspace import Sources
 from bot.phases.gate import Gate
 from bot.phases.home import Home
 from bot.phases.services import Services
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_renderer = lru_cache(maxsize=1)(Renderer)  # It remembers the charts that it has pulled.
 
 
 @dataclass(frozen=True)
@@ -44,21 +40,14 @@ class Turn:
         return _present(self.situation.thread)
 
     @contextmanager
-    def sources(self) -> Iterator[Sources]:
-        environment = self.services.environment
-        renderer = _renderer(self.services.templater, environment.version(), tuple(environment.api_versions()))
-        repositories, remote = self.services.repositories, self.services.remote_renderer
-        with Sources.open(self.situation.app, repositories, renderer, remote) as sources:
-            yield sources
-
-    @contextmanager
     def case(self) -> Iterator[Case]:
         healthy = self.situation.healthy
         # Between two crashes there is no symptom to see, so the incident remembers them.
         seen = {symptom.fingerprint: symptom for symptom in self.situation.wellbeing.confirmed}
         symptoms = list(({symptom.fingerprint: symptom for symptom in self.incident.symptoms} | seen).values())
-        with self.sources() as sources:
-            yield Case(self.view, sources, symptoms, healthy.revisions if healthy else None, self.services.redactor)
+        services, baseline = self.services, healthy.revisions if healthy else None
+        with services.sources(self.situation.app) as sources:
+            yield Case(self.view, sources, symptoms, baseline, services.redactor, services.applications.all)
 
     def save(self, incident: Incident | None, news: str, **record_changes: object) -> None:
         """`news` is the log's line and the state's commit message."""

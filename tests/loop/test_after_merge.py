@@ -42,6 +42,13 @@ def test_a_merge_that_argo_cd_has_not_synced_is_not_judged(world, merged):
     world.wait(3600)
     world.reconcile()
     assert (len(world.threads), world.incident.proposal.deployed_at) == (1, None)
+    assert "argocd app get argocd/shop --refresh" in world.comments(merged)[-1]
+
+
+def test_people_are_told_when_the_merge_waits_for_a_manual_sync(world, merged):
+    world.change_app(sync="OutOfSync", auto_sync=False)
+    world.reconcile()
+    assert "argocd app sync argocd/shop" in world.comments(merged)[-1]
 
 
 def test_a_later_commit_that_keeps_the_fix_does_not_matter(world, merged):

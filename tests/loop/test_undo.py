@@ -91,9 +91,7 @@ def test_serve_leaves_alone_what_policies_do_not_opt_in(world):
 
 def test_a_source_pinned_to_a_commit_gets_an_explanation(world):
     sha = world.mistype_redis()
-    app = world.cluster.frame.application
-    pinned = app.but(sources=(app.sources[0].but(target_revision=sha),))
-    world.cluster.frame = world.cluster.frame.but(application=pinned)
+    world.change_app(sources=(world.cluster.frame.application.sources[0].but(target_revision=sha),))
     world.reconcile()
     (issue,) = world.threads
     assert "no merge would change it" in issue.body

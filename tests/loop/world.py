@@ -66,6 +66,16 @@ class World(Replay):
         logs = frame.logs if log is None else {key: log if "/cart/" in key else "" for key in frame.logs}
         self.cluster.frame = frame.but(application=frame.application.but(history=history), logs=logs)
 
+    def change_app(self, **changes):
+        self.cluster.frame = self.cluster.frame.but(application=self.cluster.frame.application.but(**changes))
+
+    def stay_healthy(self, **options):
+        """Argo CD syncs main and calls it Healthy; SDO looks, and looks again once its patience is over."""
+        self.show("healthy")
+        self.reconcile(**options)
+        self.wait(6)
+        return self.reconcile(**options)
+
     def wait(self, seconds):
         self.cluster.frame = self.cluster.frame.but(at=self.cluster.frame.at + timedelta(seconds=seconds))
 

@@ -1,0 +1,84 @@
+"""Fields that something other than a person's commit sets. SDO does not fight it: it says what to run."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from bot.diagnosis.case import Case
+from bot.diagnosis.suspects import leaves
+from bot.domain.applications import Application
+from bot.domain.candidates import Candidate
+from bot.manifests.lineage_overrides import Override
+
+UPDATER = "argocd-image-updater.argoproj.io"
+SHORTEST_TELLING_VALUE = 3
+_IMAGE = re.compile(r"(?P<name>[^@\s]+?):(?P<tag>\w[\w.\-]*)(?:@\S+)?")
+
+
+def keep_it_out(case: Case, candidate: Candidate) -> list[str]:
+    """How to stop the tool that brought in a bad image from bringing it back after the merge."""
+    author = candidate.culprit.author.lower() if candidate.culprit else ""
+    advice = []
+    for name, tag in dict.fromkeys(_images(c.old for c in candidate.changes if c.path[-1:] == ("image",))):
+        if "renovate" in author:
+            rule = json.dumps({"matchPackageNames": [name], "allowedVersions": f"!/^{re.escape(tag)}$/"})
+            advice.append(f"Renovate will offer {tag} again. Add this to `packageRules` in its configuration: `{rule}`")
+        elif "dependabot" in author:
+            rule = json.dumps({"dependency-name": name, "versions": [tag]})
+            advice.append(f"Dependabot may offer {tag} again. Add this to `ignore` in its configuration: `{rule}`")
+        else:
+            advice += _for_image_updater(case.sources.app, name, tag, known="image-updater" in author)
+    return advice
+
+
+def set_outside_git(case: Case) -> str | None:
+    """What to do if the error quotes a value that the live Application sets, where no merge can reach it."""
+    complaint = "\n".join(
+        [*(s.message for s in case.symptoms), *(case.evidence.last_words(s) or "" for s in case.symptoms)]
+    )
+    for override in case.sources.outside_git:
+        if quoted := next((value for value in _telling_values(override) if _quotes(complaint, value)), None):
+            images = _images(leaf for manifest in (case.broken or {}).values() for leaf in leaves(manifest))
+            bad = dict.fromkeys(image for image in images if quoted in (image[1], ":".join(image)))
+            updater = [line for image in bad for line in _for_image_updater(case.sources.app, *image, known=False)]
+            return " ".join(
+                [
+                    f"The error names `{quoted}`, which the Application's `{override.field}` sets outside Git, so",
+                    "no pull request can change it.",
+                    *updater,
+                    f"To go back to what Git says, run `{override.unset_command}`.",
+                ]
+            )
+    return None
+
+
+def _for_image_updater(app: Application, name: str, tag: str, *, known: bool) -> list[str]:
+    """Before version 1 it is set up by annotations, and from then on by a resource of its own."""
+    lead = f"Argo CD Image Updater will bring {tag} back."
+    for entry in app.annotations.get(f"{UPDATER}/image-list", "").split(","):
+        alias, _, image = entry.strip().rpartition("=")
+        if alias and re.fullmatch(rf"{re.escape(name)}(:[^/]*)?", image):
+            key = f"{UPDATER}/{alias}.ignore-tags"
+            setting = f"{key}={','.join(filter(None, [app.annotations.get(key), tag]))}"
+            if app.parent:
+                return [f"{lead} First annotate the Application, in Git, with `{setting}`."]
+            command = ["kubectl", "annotate", "--overwrite", "-n", app.key.namespace, "application", app.key.name]
+            return [f"{lead} First run `{shlex.join([*command, setting])}`."]
+    setting = f"commonUpdateSettings: {{ignoreTags: [{json.dumps(tag)}]}}"
+    return [f"{lead} First give {name} `{setting}` in its ImageUpdater resource."] if known else []
+
+
+def _telling_values(override: Override) -> Iterator[str]:
+    if override.field.startswith(("helm.parameters", "helm.valuesObject", "kustomize.images")):
+        values = (leaf.rpartition("=")[2] for leaf in leaves(override.value))
+        yield from (value for value in values if len(value) >= SHORTEST_TELLING_VALUE and not value.isalpha())
+
+
+def _quotes(text: str, value: str) -> bool:
+    return bool(re.search(rf"(?<![\w.\-]){re.escape(value)}(?![\w\-/]|[.:]\w)", text))
+
+
+def _images(values: Iterator[Any]) -> Iterator[tuple[str, str]]:
+    return ((match["name"], match["tag"]) for value in values if (match := _IMAGE.fullmatch(str(value))))
