@@ -194,7 +194,8 @@ class GitRepository:
         complaint = f"git {command[0]} of {self._name} failed: {_text(done.stderr).strip()}"
         said = _text(done.stderr).replace(remote.url, "").lower()
         if any(refusal in said for refusal in REFUSALS) and not any(race in said for race in LOST_RACE):
-            raise PermanentError(f"{complaint}\nCheck that SDO_FORGE_TOKEN may read and write {self._name}.")
+            advice = f"The forge refused. Check that SDO_FORGE_TOKEN is valid and may read and write {self._name}."
+            raise PermanentError(f"{advice} {complaint}")
         raise TemporaryError(complaint)
 
     def _entries(self, *args: str) -> list[str]:

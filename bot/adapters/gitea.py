@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx2
 from pydantic import SecretStr
 
-from bot.domain.errors import PermanentError, TemporaryError
+from bot.domain.errors import NotFoundError, PermanentError, TemporaryError
 from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
 from bot.domain.values import Json, dig
 
@@ -193,7 +193,8 @@ class GiteaForge:
         pulls = re.fullmatch(r"(/repos/[^/]+/[^/]+)/pulls", path)
         if reply.status_code == 404 and pulls and self._get(pulls[1])["has_pull_requests"]:
             raise TemporaryError(f"{message}\nIt may not have seen the latest push yet.")
-        raise PermanentError(f"{message}\n{ADVICE.get(reply.status_code, GENERAL_ADVICE)}")
+        kind = NotFoundError if reply.status_code == 404 else PermanentError
+        raise kind(f"{message}\n{ADVICE.get(reply.status_code, GENERAL_ADVICE)}")
 
 
 def _json(reply: httpx2.Response) -> Any:

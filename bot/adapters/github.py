@@ -22,7 +22,7 @@ from github.Repository import Repository
 from pydantic import SecretStr
 from urllib3 import Retry
 
-from bot.domain.errors import PermanentError, SdoError, TemporaryError
+from bot.domain.errors import NotFoundError, PermanentError, SdoError, TemporaryError
 from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadRef
 from bot.domain.values import dig
 
@@ -237,4 +237,5 @@ def _translate(error: GithubException, repository: str) -> SdoError:
     )
     if limited or error.status == 429 or error.status >= 500:
         return TemporaryError(message)
-    return PermanentError(f"{message} {ADVICE.get(error.status, '')}".strip())
+    kind = NotFoundError if error.status in (404, 410) else PermanentError
+    return kind(f"{message} {ADVICE.get(error.status, '')}".strip())

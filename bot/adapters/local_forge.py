@@ -18,7 +18,7 @@ from typing import Literal, TypeVar
 import yaml
 
 from bot.adapters.git import git
-from bot.domain.errors import PermanentError
+from bot.domain.errors import NotFoundError, PermanentError
 from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
 from bot.domain.values import Value
 
@@ -204,7 +204,7 @@ class LocalForge:
 
     def _existing(self, ref: ThreadRef) -> Path:
         if not (file := self._file(ref.number)).exists():
-            raise PermanentError(f"{self._checkout} has no pull request or issue number {ref.number}")
+            raise NotFoundError(f"{self._checkout} has no pull request or issue number {ref.number}")
         return file
 
     def _comment_file(self, ref: ThreadRef, comment_id: int) -> Path:

@@ -1,9 +1,11 @@
 """Tools that read and edit the scratch checkout. The model only ever sees, and matches against, redacted text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from bot.agents.tools import ToolError
 from bot.diagnosis.case import Case
@@ -17,6 +19,9 @@ MATCHES = 60
 FEW_MATCHES = 10
 CONTEXT_LINES = 3
 FILES_OF_A_COMMIT = 30
+_CREDENTIALS = re.compile(
+    r"(?i)\.(env(\.\w+)?|envrc|tfstate|tfvars|pem|key|netrc|npmrc|pgpass)/*$|(^|/)(id_\w+|kubeconfig)/*$"
+)
 
 
 class FileTools:
@@ -59,7 +64,7 @@ class FileTools:
                 if parent is None:
                     return f"{heading}\nThis is the first commit: it adds every file."
                 paths, diffs = repository.changed_files(parent, full), []
-                for path in paths[:FILES_OF_A_COMMIT]:
+                for path in (p for p in paths[:FILES_OF_A_COMMIT] if not self._is_off_limits(checkout.prefix + p)):
                     with suppress(FileError):
                         sides = [text_at(repository, side, path) for side in (parent, full)]
                         diffs.append(self._case.file_diff(checkout.prefix + path, *sides))
@@ -95,10 +100,19 @@ class FileTools:
 
     def _visible(self, path: str) -> str:
         text = self._workspace.read(path)
+        if self._is_off_limits(path):
+            raise ToolError(f"{path} is the kind of file that holds credentials, and SDO does not read it.")
         if text is None:
             similar = get_close_matches(path, self._workspace.paths(), cutoff=0.5)
             raise ToolError(f"There is no file {path}." + (f" Similar: {', '.join(similar)}." if similar else ""))
         return self._hidden(text)
+
+    def _is_off_limits(self, path: str) -> bool:
+        """Redaction needs a label to go by. Only the application's own such files are known well enough."""
+        if not _CREDENTIALS.search(path):
+            return False
+        checkout, inner = self._workspace.locate(path)
+        return not any(PurePosixPath(inner).is_relative_to(folder) for folder in self._case.sources.folders(checkout))
 
     def _hidden(self, text: str) -> str:
         return self._case.redactor.text(text.replace("\r\n", "\n"))
@@ -111,7 +125,7 @@ class FileTools:
     def _files_with(self, text: str, glob: str) -> Iterator[tuple[str, list[str]]]:
         for path in self._matching(glob):
             with suppress(FileError):
-                if text in (content := self._workspace.read(path) or "").lower():
+                if not self._is_off_limits(path) and text in (content := self._workspace.read(path) or "").lower():
                     yield path, self._hidden(content).split("\n")
 
 

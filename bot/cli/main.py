@@ -1,6 +1,7 @@
 """The `sdo` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from bot.domain.errors import SdoError
 
 app = App(
     name="sdo",
+    version=lambda: metadata.version("sdo-bot"),
     help="Repairs unhealthy Argo CD applications through judged pull requests, and remembers.",
     default_parameter=Parameter(negative=()),
 )

@@ -29,7 +29,7 @@ def run(host: str, port: int) -> None:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise PermanentError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-    log.info("Watching %s; webhooks at %s:%s", count(len(applications), "application"), host, port)
+    log.info("Argo CD has %s; webhooks at %s:%s", count(len(applications), "application"), host, port)
     if services.model is None:
         log.info("ANTHROPIC_API_KEY is not set, so SDO tries only what needs no model")
     if settings.sdo_webhook_secret is None:

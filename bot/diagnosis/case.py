@@ -49,12 +49,14 @@ class Case:
         view: ClusterView,
         sources: Sources,
         symptoms: Sequence[Symptom],
-        healthy: Revisions | None,
+        baseline: Baseline | None,
         redactor: Redactor,
         fleet: Callable[[], Iterable[Application]],
+        *,
+        may_guess: bool = True,
     ) -> None:
-        self._fleet = fleet
-        self.view, self.sources, self.symptoms, self._healthy = view, sources, symptoms, healthy
+        self._fleet, self._may_guess = fleet, may_guess
+        self.view, self.sources, self.symptoms, self._baseline = view, sources, symptoms, baseline
         self.revisions = sources.deployed
         self.broken: Rendering | None = None
         self.render_error: RenderError | UnsupportedSourceError | None = None
@@ -190,8 +192,10 @@ class Case:
     def _compare(self) -> Comparison | None:
         """With the last healthy revision; failing that, the nearest earlier one that explains the symptoms."""
         best = None
-        if self._healthy and self.sources.knows(self._healthy):
-            best = self._against(Baseline(revisions=self._healthy, seen_healthy=True), by_elimination=True)
+        if self._baseline and self.sources.knows(self._baseline.revisions):
+            best = self._against(self._baseline, by_elimination=self._baseline.seen_healthy)
+        if not self._may_guess:
+            return best
         # A fault that takes a while to show lets its own revision be recorded as healthy.
         if best and (best.changes or self.broken is None or not self._began_after_sync(SLOW_FAULT)):
             return best

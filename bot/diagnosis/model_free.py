@@ -46,6 +46,7 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
         fix=" ".join([*_put_back(case.comparison, faulty), *map(_aimed, mends[:LISTED])]),
         culprit=culprit(case, first_cause) if first_cause else None,
         mitigation=not mends,
+        guess=any(undo.guess for undo in undos),
         for_others_too=bool(undos),  # A shared file gave them all the same fault.
         patches=workspace.patches(),
     )

@@ -26,6 +26,7 @@ class Mend:
 class Undo:
     change: FieldChange
     reason: str
+    guess: bool = False
 
 
 @dataclass
@@ -51,7 +52,7 @@ def plan(case: Case, *, mend: bool) -> Plan:
     for suspect in case.comparison.implicated if case.comparison else ():
         covered = suspect.weight <= POSSIBLE or (suspect.symptom.resource in accounted_for and not suspect.decisive)
         if suspect.change not in explained and not (accounted_for and covered):
-            chosen.undos.append(Undo(suspect.change, suspect.reason))
+            chosen.undos.append(Undo(suspect.change, suspect.reason, guess=suspect.weight <= POSSIBLE))
     chosen.undos = list({(undo.change.resource, undo.change.path): undo for undo in chosen.undos[::-1]}.values())[::-1]
     return chosen
 

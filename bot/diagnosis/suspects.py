@@ -151,7 +151,7 @@ def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
         return GOVERNS
     whole = not change.path or not _below_container(change)
     if whole or (re.match(possible, change.field) if possible is _ANY else _matches(possible, change)):
-        return POSSIBLE, "no other change could have caused this"
+        return POSSIBLE, "it is the only change that bears on the failure, although the error does not mention it"
     return None
 
 

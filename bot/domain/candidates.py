@@ -12,6 +12,7 @@ from bot.domain.resources import FieldChange
 from bot.domain.values import Value
 
 Origin = Literal["reference", "undo", "agent", "person"]
+AMENDED = " (amended)"
 Level = Literal["verified", "unverified", "failed"]
 
 
@@ -33,10 +34,16 @@ class Candidate(Value):
     patches: tuple[Patch, ...] = ()
     changes: tuple[FieldChange, ...] = Field((), description="Of the whole pull request, as the judge rendered it.")
     rendered_diff: str = ""
+    guess: bool = Field(False, description="The change is suspect only for want of another.")
     for_others_too: bool = Field(False, description="It is meant to reach every application that shares its files.")
     advice: tuple[str, ...] = Field((), description="What people must do besides merging it.")
     signature: str = Field("", description="Equal for candidates that render the same changes.")
     kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
+
+    def amended(self) -> "Candidate":
+        """Once people have changed what it does, SDO's own words about the fix no longer hold."""
+        title = self.title.removesuffix(AMENDED) + AMENDED
+        return self.but(title=title, fix="People have amended SDO's fix, to this.", mitigation=False, guess=False)
 
     @property
     def defeats_its_commit(self) -> bool:

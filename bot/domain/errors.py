@@ -24,3 +24,7 @@ class RenderError(PermanentError):
 
 class UnsupportedSourceError(PermanentError):
     """Argo CD can render this source, but SDO cannot."""
+
+
+class NotFoundError(PermanentError):
+    """The forge has no such thing, or will not show it."""

@@ -14,8 +14,10 @@ from bot.domain.symptoms import Evidence, Symptom
 from bot.domain.values import Value
 
 Stage = Literal["repairing", "waiting", "merged", "closed"]
-Outcome = Literal["repaired", "recovered", "dismissed"]
-RemedyOutcome = Literal["cured", "failed", "uncovered another fault", "overwritten", "rejected", "not needed"]
+Outcome = Literal["repaired", "recovered", "dismissed", "unconfirmed"]
+RemedyOutcome = Literal[
+    "cured", "failed", "uncovered another fault", "overwritten", "rejected", "not needed", "unconfirmed"
+]
 
 
 class Command(Value):
@@ -65,6 +67,8 @@ class Incident(Value):
     issue: ThreadRef | None = None
     issue_url: str | None = None
     commands_done: tuple[str, ...] = ()
+    relapse: bool = Field(False, description="It came back, with no sync between, after recovering by itself.")
+    synced_at: datetime | None = Field(None, description="When the last sync before it ended.")
     outcome: Outcome | None = None
 
     @property
@@ -115,4 +119,6 @@ class AppRecord(Value):
     unlearned: tuple[str, ...] = Field((), description="Repaired incidents that lack a post-mortem.")
     knowledge_branch: str | None = None
     dismissed: tuple[ResourceId, ...] = Field((), description="A person said no; holds until they are well.")
+    dismissed_as: str | None = Field(None, description="A digest of them then: a change to one ends it too.")
+    recovered: str | None = Field(None, description="The last incident, if it went away by itself.")
     rejected: tuple[str, ...] = Field((), description="Signatures of the changes that a person closed.")

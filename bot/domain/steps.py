@@ -14,6 +14,7 @@ from bot.domain.incidents import AppRecord, Command, Healthy, Incident
 from bot.domain.limits import Limits
 from bot.domain.symptoms import Ailment, Symptom
 
+LONGEST_WATCH = timedelta(days=1)
 LONGEST_POLL = timedelta(minutes=10)
 ROLLOUT_GRACE = timedelta(seconds=20)
 # The kubelet waits up to five minutes before it runs a crashed container again.
@@ -39,6 +40,7 @@ class Step(Enum):
     CHASE_DEPLOYMENT = auto()
     NOTE_DEPLOYMENT = auto()
     FAIL_REMEDY = auto()
+    GIVE_UP_CONFIRMING = auto()
     CONFIRM = auto()
     LEARN = auto()
 
@@ -64,6 +66,7 @@ class Situation:
     has_model: bool
     incident: Incident | None = None
     thread: Thread | None = None
+    closed_by_sdo: bool = False
     command: Command | None = None
     landing: Landing = "pending"
 
@@ -77,6 +80,9 @@ def next_step(situation: Situation) -> Step:
     if thread and thread.state == "merged":
         return Step.NOTE_MERGE
     if thread and thread.state == "closed":
+        # SDO closes a thread before it saves the reason, and may have been stopped in between.
+        if situation.closed_by_sdo:
+            return Step.PROPOSE if incident.stage == "repairing" and incident.attempts[-1].passed else Step.WITHDRAW
         return Step.DISMISS
     if situation.wellbeing.settled:
         return Step.WITHDRAW
@@ -119,7 +125,7 @@ def _while_waiting(situation: Situation, incident: Incident) -> Step:
     known = {symptom.resource for symptom in incident.symptoms}
     spread = any(symptom.resource not in known for symptom in situation.wellbeing.confirmed)
     new_commit = incident.evidence is not None and incident.evidence.revisions != situation.app.revisions
-    if situation.command or (not proposal and spread and new_commit):
+    if situation.command or (spread and new_commit):
         return Step.START_ROUND
     return Step.WAIT
 
@@ -127,18 +133,20 @@ def _while_waiting(situation: Situation, incident: Incident) -> Step:
 def _after_merge(situation: Situation, incident: Incident) -> Step:
     proposal = incident.proposals[-1]
     deployed_at = proposal.deployed_at
+    watched_for = situation.now - (deployed_at or proposal.merged_at or situation.now)
+    if situation.landing == "pending" and watched_for > LONGEST_WATCH:
+        return Step.GIVE_UP_CONFIRMING
     if situation.landing == "pending":
         blocked = any(symptom.ailment is Ailment.SYNC_HUNG for symptom in situation.wellbeing.confirmed)
         manual = situation.app.sync == "OutOfSync" and not situation.app.auto_sync
-        overdue = situation.now - (proposal.merged_at or situation.now) > LONGEST_POLL
+        overdue = watched_for > LONGEST_POLL
         return Step.CHASE_DEPLOYMENT if (blocked or manual or overdue) and not proposal.chased else Step.WAIT
     if deployed_at is None:
         return Step.NOTE_DEPLOYMENT
     if situation.wellbeing.settled:
         return Step.CONFIRM
-    waited = situation.now - deployed_at
     # A crash from before the fix says nothing about the fix.
     fresh = any(s.tried_at is None or s.tried_at > deployed_at for s in situation.wellbeing.confirmed)
-    if situation.wellbeing.confirmed and waited >= (ROLLOUT_GRACE if fresh else LONGEST_BACKOFF):
+    if situation.wellbeing.confirmed and watched_for >= (ROLLOUT_GRACE if fresh else LONGEST_BACKOFF):
         return Step.FAIL_REMEDY
-    return Step.WAIT
+    return Step.GIVE_UP_CONFIRMING if watched_for > LONGEST_WATCH else Step.WAIT

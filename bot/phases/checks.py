@@ -11,16 +11,11 @@ from bot.domain.errors import PermanentError, RenderError
 from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, Rendering
 from bot.domain.symptoms import Symptom
-from bot.manifests.diff import value_at
 from bot.manifests.schema import Schemas
 
 MOST_FILES = 25
 MARKS = re.compile(re.escape(MARK) + r"[^]]*]")
 PROTECTED = re.compile(r"(?i)(kb|policies|\.github|\.gitea|\.forgejo)/|(.*/)?CODEOWNERS$")
-IRREPLACEABLE = {
-    *("Deployment", "StatefulSet", "DaemonSet", "Rollout", "Job", "CronJob"),
-    *("PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"),
-}
 
 
 def result(check: str, objection: str | None, otherwise: str) -> CheckResult:
@@ -87,16 +82,3 @@ def others(
         detail = f"It edits files of {reached}, and SDO cannot render {', '.join(unknown[:10])}."
         return CheckResult(check=check, outcome="not run", detail=detail)
     return result(check, None, f"The same fields also change in {reached}." if effects else "None renders differently.")
-
-
-def losses(changed: Sequence[FieldChange], healthy: Rendering | None) -> str | None:
-    """Removing the patient turns Argo CD green too."""
-    for change in changed:
-        if change.resource.kind not in IRREPLACEABLE:
-            continue
-        if not change.path and change.new is None:
-            return f"It deletes {change.resource}."
-        stopped = change.path == ("spec", "replicas") and change.new == 0
-        if stopped and value_at(healthy or {}, change.resource, change.path) != 0:
-            return f"It scales {change.resource} to zero."
-    return None

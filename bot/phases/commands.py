@@ -1,8 +1,11 @@
 """What people have said on a thread. Only those whom the forge lets write are heard."""
 
 import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 
+from bot.domain.errors import NotFoundError
 from bot.domain.forge import Comment, ThreadRef
 from bot.domain.incidents import Command, Incident
 from bot.domain.ports import Forge
@@ -17,31 +20,32 @@ def asks_for_retry(body: str) -> bool:
     return bool(_RETRY.search(_FENCED.sub("", body)))
 
 
-def pending_command(forge: Forge, incident: Incident, ref: ThreadRef) -> Command | None:
+def pending_command(forge: Forge, incident: Incident) -> Command | None:
     """Every unanswered `/sdo retry` as one: asking twice while SDO is busy should not cost twice."""
-    asking = [c for c in forge.comments(ref) if _key(ref, c) not in incident.commands_done and asks_for_retry(c.body)]
-    heard = _from_writers(forge, ref, asking)
-    if not heard:
-        return None
-    return Command(keys=tuple(_key(ref, comment) for comment in heard), author=heard[-1].author)
+
+    def unanswered(ref: ThreadRef, comment: Comment) -> bool:
+        return _key(ref, comment) not in incident.commands_done and asks_for_retry(comment.body)
+
+    # The issue too: a command may have come in there while the attempt that closed it ran.
+    heard = _from_writers(forge, (incident.thread, incident.issue), unanswered)
+    return Command(keys=tuple(_key(*each) for each in heard), author=heard[-1][1].author) if heard else None
 
 
 def remarks(forge: Forge, incident: Incident) -> list[Comment]:
     """From every thread of the incident, oldest first."""
-    threads = [
-        *(proposal.pull for proposal in incident.proposals),
-        *([incident.issue] if incident.issue else []),
-    ]
-    heard = [comment for ref in threads for comment in _from_writers(forge, ref, forge.comments(ref))]
-    return sorted(heard, key=lambda comment: comment.at)
+    threads = (*(proposal.pull for proposal in incident.proposals), incident.issue)
+    return [comment for _, comment in _from_writers(forge, threads, lambda *_: True)]
 
 
-def _from_writers(forge: Forge, ref: ThreadRef, comments: list[Comment]) -> list[Comment]:
-    @cache
-    def may_write(login: str) -> bool:
-        return forge.can_write(ref.repository, login)
-
-    return [comment for comment in comments if not written_by_sdo(comment) and may_write(comment.author)]
+def _from_writers(
+    forge: Forge, threads: Iterable[ThreadRef | None], wanted: Callable[[ThreadRef, Comment], bool]
+) -> list[tuple[ThreadRef, Comment]]:
+    may_write, heard = cache(forge.can_write), []
+    for ref in filter(None, dict.fromkeys(threads)):
+        with suppress(NotFoundError):
+            candidates = (c for c in forge.comments(ref) if not written_by_sdo(c) and wanted(ref, c))
+            heard += [(ref, comment) for comment in candidates if may_write(ref.repository, comment.author)]
+    return sorted(heard, key=lambda each: each[1].at)
 
 
 def _key(ref: ThreadRef, comment: Comment) -> str:

@@ -1,48 +1,81 @@
 """After the merge: did the fix reach the cluster, is it still there, and did it help?"""
 
+from contextlib import suppress
+from functools import partial
+
+from bot.diagnosis.symptoms import SYNC_PATIENCE
+from bot.domain.candidates import Attempt
 from bot.domain.errors import RenderError, TemporaryError
-from bot.domain.incidents import RemedyOutcome
-from bot.domain.steps import Landing
-from bot.manifests.diff import value_at
+from bot.domain.incidents import Incident, RemedyOutcome
+from bot.domain.steps import Landing, Situation
+from bot.domain.symptoms import Ailment
+from bot.manifests.diff import changes, value_at
+from bot.phases.judge import STORED_CHANGES
 from bot.phases.turn import Turn
 
 
 def landing(turn: Turn) -> Landing:
     """Descent is from the merge's own commit, so a squash or a rebase makes no difference."""
-    proposal = turn.proposal
-    assert proposal.merge_commit is not None
+    proposal, reached = turn.proposal, turn.situation.app.attempted
+    merge = proposal.merge_commit or ""
     with turn.services.sources(turn.situation.app) as sources:
         checkout = sources.checkout(proposal.pull.repository)
-        reached = turn.situation.app.attempted
-        if not (
-            sources.knows(reached)
-            and checkout.repository.is_ancestor(proposal.merge_commit, checkout.commit_in(reached))
-        ):
+        descends = partial(checkout.repository.is_ancestor, merge)
+        if not descends(checkout.head):
+            return "overwritten"
+        if not (sources.knows(reached) and descends(checkout.commit_in(reached))) or _still_syncing(turn.situation):
             return "pending"
-        if checkout.commit_in(reached) == proposal.merge_commit:
+        if checkout.commit_in(reached) == merge:
             return "deployed"
         try:
-            merged, now = (
-                sources.render(checkout.moved(reached, proposal.merge_commit)),
-                sources.render(reached),
-            )
+            merged, now = sources.render(checkout.moved(reached, merge)), sources.render(reached)
         except RenderError:
             return "overwritten"
-    fixed = turn.incident.candidate_of(proposal).changes
-    # Compared with the merge, not with the stored values: those are redacted, and people may have amended them.
-    intact = all(
-        value_at(merged, change.resource, change.path) == value_at(now, change.resource, change.path)
-        for change in fixed
-    )
-    return "deployed" if intact else "overwritten"
+    # Compared with the merge, not with the stored values, which are redacted.
+    fields = [(change.resource, change.path) for change in turn.incident.candidate_of(proposal).changes]
+    return "deployed" if all(value_at(merged, *field) == value_at(now, *field) for field in fields) else "overwritten"
+
+
+def _still_syncing(situation: Situation) -> bool:
+    """Behind a hook or an earlier wave, the fix has not been applied, and the old pods go on failing."""
+    operation, wellbeing = situation.app.operation, situation.wellbeing
+    if operation is None or operation.phase != "Running" or situation.app.sync == "Synced":
+        return False
+    failing = any(symptom.ailment is Ailment.SYNC_FAILED for symptom in wellbeing.confirmed)
+    return not failing and situation.now - (operation.started_at or situation.now) < SYNC_PATIENCE
 
 
 def note_merge(turn: Turn) -> None:
-    thread = turn.thread
+    incident, thread = turn.incident, turn.thread
     if thread.merge_commit is None:
         raise TemporaryError("the forge has not yet named the commit of the merge")
-    incident = turn.incident.with_proposal(merge_commit=thread.merge_commit, merged_at=turn.situation.now)
+    if thread.head != turn.proposal.head:
+        incident = _as_merged(turn, thread.merge_commit)
+    incident = incident.with_proposal(merge_commit=thread.merge_commit, merged_at=turn.situation.now)
     turn.save(incident.but(stage="merged"), f"merged as {thread.merge_commit[:10]}; waiting for Argo CD")
+
+
+def _as_merged(turn: Turn, merge: str) -> Incident:
+    """People added commits and merged before the judge had seen them. kb/ must tell what was really deployed."""
+    incident, shown = turn.incident, turn.incident.attempt(turn.proposal.attempt)
+    candidate, _ = shown.judged
+    with turn.case() as case, suppress(RenderError):
+        checkout = case.sources.checkout(turn.proposal.pull.repository)
+        ends = (candidate.patches[0].onto[-1], merge)
+        made = changes(*(case.masked(case.sources.render(checkout.moved(case.revisions, end))) for end in ends))
+        if tuple(made) != candidate.changes:
+            amended = candidate.amended().but(changes=tuple(made[:STORED_CHANGES]))
+            attempt = Attempt(number=len(incident.attempts) + 1, origin="person", at=turn.situation.now)
+            attempts = (*incident.attempts, attempt.but(candidate=amended, verdict=shown.verdict))
+            return incident.but(attempts=attempts).with_proposal(attempt=attempt.number)
+    return incident
+
+
+def give_up_confirming(turn: Turn) -> None:
+    app = turn.situation.app
+    _tell(turn, f"SDO could not confirm this fix: a day later the application is {app.health} and {app.sync}.")
+    incident = turn.incident.with_proposal(outcome="unconfirmed").but(stage="closed", outcome="unconfirmed")
+    turn.save(incident, "the merged fix could not be confirmed")
 
 
 def chase_deployment(turn: Turn) -> None:
@@ -66,10 +99,11 @@ def confirm(turn: Turn) -> None:
     if turn.situation.landing == "overwritten":
         _tell(turn, "The application has recovered, but a later commit replaced this fix, so it gets no credit.")
         incident = turn.incident.with_proposal(outcome="overwritten").but(stage="closed", outcome="recovered")
-        return turn.save(incident, "recovered, but not by SDO's fix")
+        turn.save(incident, "recovered, but not by SDO's fix")
+        return
     _tell(turn, "✅ Argo CD has deployed this fix, and the application has stayed healthy.")
     incident = turn.incident.with_proposal(outcome="cured").but(stage="closed", outcome="repaired")
-    return turn.save(incident, "recovery confirmed", unlearned=(*record.unlearned, incident.id))
+    turn.save(incident, "recovery confirmed", unlearned=(*record.unlearned, incident.id))
 
 
 def fail_remedy(turn: Turn) -> None:

@@ -1,12 +1,16 @@
 """Every write to the forge passes here. Each is redacted, and can be repeated without a second effect."""
 
+import logging
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from bot.domain.candidates import Verdict
+from bot.domain.errors import PermanentError
 from bot.domain.forge import Comment, StatusState, Thread, ThreadRef
 from bot.phases.services import Services
 from bot.reports.threads import Post, status_description
 
+log = logging.getLogger(__name__)
 LONGEST_BODY = 60_000  # GitHub refuses more than 65,536 characters.
 CLOCK_SKEW = timedelta(hours=1)
 MARKER = "<!-- sdo:"
@@ -61,7 +65,13 @@ class Gate:
 
     def status(self, repository: str, verdict: Verdict) -> None:
         state: StatusState = "failure" if verdict.level == "failed" else "success"
-        self._forge.set_status(repository, verdict.commit, state, status_description(verdict))
+        try:
+            self._forge.set_status(repository, verdict.commit, state, status_description(verdict))
+        except PermanentError as error:  # The comment says it all; the incident must not hang on this.
+            log.warning("No commit status was set: %s", error)
+
+    def describe(self, thread: Thread, post: Post) -> None:
+        self._updated(thread, *self._prepared(post, "pull"))
 
     def close(self, ref: ThreadRef, reason: str) -> None:
         self.comment(ref, "closed", reason)
@@ -82,6 +92,10 @@ class Gate:
 def written_by_sdo(comment: Comment) -> bool:
     """The account alone does not tell: SDO may run with a person's token."""
     return comment.own and comment.body.startswith(MARKER)
+
+
+def closed_by_sdo(comments: Iterable[Comment]) -> bool:
+    return any(comment.own and comment.body.startswith(_marker("closed")) for comment in comments)
 
 
 def _marker(key: str) -> str:

@@ -17,6 +17,7 @@ from bot.manifests.diff import changes, holds, unified
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Checkout, FileError, combine, text_at
 from bot.phases import checks
+from bot.phases.harms import harm
 from bot.phases.turn import Turn
 from bot.reports.templating import clip, count
 from bot.reports.threads import commit_message
@@ -60,7 +61,9 @@ class Judge:
 
     def branch(self, attempt: Attempt, candidate: Candidate, repository: str, head: str) -> Attempt:
         """A pull request as people have left it. What they may edit is not for SDO to say."""
-        return self._judged(attempt, candidate, self._sources.checkout(repository), head, [])
+        judged = self._judged(attempt, candidate, self._sources.checkout(repository), head, [])
+        now, _ = judged.judged
+        return judged if now.signature == candidate.signature else judged.but(candidate=now.amended())
 
     def _judged(
         self,
@@ -99,7 +102,9 @@ class Judge:
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
         found = (self._case.findings_in(side) for side in (reference, after))
         yield checks.references(*found, self._case.symptoms)
-        yield checks.result("Workloads", checks.losses(changed, healthy), "None is deleted or scaled to zero.")
+        yield checks.result(
+            "Safeguards", harm(changed, healthy), "It removes no resource, probe or limit, and adds no privilege."
+        )
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
 

@@ -4,6 +4,7 @@ import logging
 from posixpath import basename
 
 from bot.knowledge import operations, postmortems
+from bot.phases.monitor import digest
 from bot.phases.turn import Turn
 from bot.reports.templating import render
 from bot.reports.threads import Post, title
@@ -48,4 +49,6 @@ def record_healthy(turn: Turn) -> None:
     ill = {symptom.resource for symptom in situation.wellbeing.seen}
     dismissed = tuple(resource for resource in situation.record.dismissed if resource in ill)
     if dismissed != situation.record.dismissed:
-        turn.save(None, "well again; watching all of it", dismissed=dismissed)
+        turn.save(
+            None, "well again; watching all of it", dismissed=dismissed, dismissed_as=digest(turn.view, dismissed)
+        )

@@ -1,15 +1,19 @@
 """Tells an application that is ill from one that is rolling out, and one that is well from one that is lucky."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from hashlib import sha256
 
 from bot.diagnosis.symptoms import find_symptoms, overtaken, serving, spare
 from bot.diagnosis.view import ClusterView
 from bot.domain.applications import AppKey
 from bot.domain.incidents import AppRecord, Healthy
+from bot.domain.resources import ResourceId
 from bot.domain.steps import Wellbeing
 from bot.domain.symptoms import Ailment, Symptom
+from bot.domain.values import dig
 
 # They add nothing once a cause is known.
 VAGUE = (Ailment.DEGRADED, Ailment.SYNC_HUNG)
@@ -64,7 +68,8 @@ class Monitor:
         found += references
         memory.note(found, now)
         seen = [s if s.since else s.but(since=memory.onsets[_form(s)]) for s in found]
-        heeded = [s for s in seen if asked or not _dismissed(s, record)]
+        unchanged = record.dismissed_as in (None, digest(view, record.dismissed))
+        heeded = [s for s in seen if asked or not (unchanged and _dismissed(s, record))]
         confirmed = [s for s in heeded if memory.outlasted(s, now)]
         if causes := [s for s in confirmed if s.ailment not in VAGUE]:
             # A sync that waits on one of these keeps out the commit that would cure it.
@@ -82,6 +87,12 @@ class Monitor:
             if settled
             else None,
         )
+
+
+def digest(view: ClusterView, resources: Sequence[ResourceId]) -> str:
+    """Changes when one of these workloads is given new pods, but not when it is scaled."""
+    templates = [dig(view.workloads.get(resource), "spec", "template") for resource in resources]
+    return sha256(json.dumps(templates, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _form(symptom: Symptom) -> tuple[str, timedelta]:

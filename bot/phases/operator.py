@@ -1,5 +1,6 @@
 """The loop for one application: observe, choose the next step, take it, until there is only waiting left."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -7,18 +8,19 @@ from threading import Lock
 
 from bot.diagnosis.view import ClusterView
 from bot.domain.applications import AppKey, Application
-from bot.domain.errors import PermanentError, TemporaryError
-from bot.domain.forge import Thread
+from bot.domain.errors import NotFoundError, PermanentError, TemporaryError
+from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident
 from bot.domain.steps import Situation, Step, next_step
 from bot.phases import commands, confirm, learn, publish, repair
-from bot.phases.gate import Gate
+from bot.phases.gate import Gate, closed_by_sdo
 from bot.phases.home import Home
 from bot.phases.monitor import Monitor
 from bot.phases.references import References
 from bot.phases.services import Services
 from bot.phases.turn import Turn
 
+log = logging.getLogger(__name__)
 ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.RECORD_HEALTHY: learn.record_healthy,
     Step.OPEN_INCIDENT: repair.open_incident,
@@ -34,10 +36,12 @@ ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.CHASE_DEPLOYMENT: confirm.chase_deployment,
     Step.NOTE_DEPLOYMENT: confirm.note_deployment,
     Step.FAIL_REMEDY: confirm.fail_remedy,
+    Step.GIVE_UP_CONFIRMING: confirm.give_up_confirming,
     Step.CONFIRM: confirm.confirm,
     Step.LEARN: learn.learn,
 }
 MOST_STEPS = 50
+RELAPSE_SETTLING = timedelta(days=1)
 # How old a copy of the home repository may be, for an application that is well and for one that is not.
 QUIET_AGE, TROUBLED_AGE = 60, 5
 
@@ -50,6 +54,7 @@ class Operator:
         self._gate, self._monitor, self._references = Gate(services), Monitor(), References(services)
         self._homes: dict[str, Home] = {}
         self._homes_lock = Lock()
+        self._announced: dict[AppKey, bool] = {}
         self._previewed: set[AppKey] = set()
 
     def reconcile(self, key: AppKey, *, asked: bool = False) -> Situation | None:
@@ -86,7 +91,7 @@ class Operator:
             return None
         home = self.home(app)
         home.refresh(QUIET_AGE if (app.health, app.sync) == ("Healthy", "Synced") else TROUBLED_AGE)
-        if not (asked or home.policies.opts_in(key)):
+        if not (asked or self._opted_in(home, key)):
             return None
         record, healthy, limits = home.record(key), home.healthy(key), home.policies.limits
         if services.dry_run and key not in self._previewed:
@@ -97,6 +102,9 @@ class Operator:
         incident = home.incident(record.incident) if record.incident else None
         # A crash that takes a while to come has not been cured until it is overdue.
         overdue = [2 * symptom.ran_for for symptom in incident.symptoms] if incident else []
+        # What comes and goes with no change keeps one thread, until it has stayed away for long.
+        if incident and incident.relapse and incident.synced_at == app.synced_at:
+            overdue.append(RELAPSE_SETTLING)
         settle = max([timedelta(seconds=limits.settle_seconds), *overdue])
         references = self._references.symptoms(app, healthy, incident, asked=asked)
         view, now = ClusterView(app, services.environment), services.now()
@@ -107,20 +115,35 @@ class Operator:
         turn = Turn(services, self._gate, home, view, situation)
         return replace(turn, situation=self._with_forge(turn, incident)) if incident else turn
 
+    def _opted_in(self, home: Home, key: AppKey) -> bool:
+        opted_in = home.policies.opts_in(key)
+        if self._announced.get(key) != opted_in:
+            self._announced[key] = opted_in
+            left_alone = f"left alone: policies/applications.yaml of {home.name} does not name it"
+            log.info("%s: %s", key.name, "watching" if opted_in else left_alone)
+        return opted_in
+
     def _with_forge(self, turn: Turn, incident: Incident) -> Situation:
         if incident.stage == "merged":
             return replace(turn.situation, landing=confirm.landing(turn))
         if incident.thread is None:
             return turn.situation
-        thread = self._thread(incident)
+        forge = self.services.forge
+        try:
+            thread = self._thread(incident, incident.thread)
+        except NotFoundError:  # Git still answers, so it is the thread that is gone: a person deleted it.
+            gone = Thread(ref=incident.thread, url="", title="", body="", state="closed")
+            return replace(turn.situation, thread=gone)
+        if thread.state == "closed":
+            return replace(turn.situation, thread=thread, closed_by_sdo=closed_by_sdo(forge.comments(thread.ref)))
         listening = incident.stage == "waiting" and thread.state == "open"
-        command = commands.pending_command(self.services.forge, incident, thread.ref) if listening else None
-        return replace(turn.situation, thread=thread, command=command)
+        return replace(
+            turn.situation, thread=thread, command=commands.pending_command(forge, incident) if listening else None
+        )
 
-    def _thread(self, incident: Incident) -> Thread:
-        assert incident.thread is not None
-        thread, proposal = self.services.forge.thread(incident.thread), incident.proposal
-        if proposal is None or thread.head == proposal.head:
+    def _thread(self, incident: Incident, ref: ThreadRef) -> Thread:
+        thread, proposal = self.services.forge.thread(ref), incident.proposal
+        if proposal is None or thread.head == proposal.head or thread.state != "open":
             return thread
         # For a moment after a push, forges still report the old head. Git knows.
         repository = self.services.repositories[proposal.pull.repository]

@@ -1,10 +1,12 @@
 """Shows people what the attempts came to, and acts on their answer."""
 
 from bot.domain.candidates import Attempt
+from bot.domain.errors import PermanentError
 from bot.domain.forge import ThreadRef
 from bot.domain.incidents import Incident, Proposal
 from bot.phases import checks
 from bot.phases.judge import Judge, commit_of
+from bot.phases.monitor import digest
 from bot.phases.turn import Turn
 from bot.reports import threads
 
@@ -16,9 +18,8 @@ def propose(turn: Turn) -> None:
     (candidate, verdict), earlier = attempt.judged, incident.proposal
     patch = candidate.patches[0]
     if earlier and earlier.pull.repository != patch.repository:
-        return _overtaken(
-            turn, attempt, f"The open pull request is in {earlier.pull.repository}, not {patch.repository}."
-        )
+        _overtaken(turn, attempt, f"The open pull request is in {earlier.pull.repository}, not {patch.repository}.")
+        return
     branch = earlier.branch if earlier else _branch(incident)
     repository = turn.services.repositories[patch.repository]
     repository.fetch()
@@ -26,50 +27,58 @@ def propose(turn: Turn) -> None:
     # Someone may have pushed while the attempt ran. Their commits stay.
     head = repository.merge(repository.resolve(f"refs/heads/{branch}") or commit, commit)
     if head is None:
-        return _overtaken(turn, attempt, "It conflicts with commits that were pushed to the branch meanwhile.")
+        _overtaken(turn, attempt, "It conflicts with commits that were pushed to the branch meanwhile.")
+        return
     post = threads.pull_request(incident, attempt, candidate)
-    thread = turn.gate.pull(patch.repository, branch=branch, base=patch.base, commit=head, post=post)
+    try:
+        thread = turn.gate.pull(patch.repository, branch=branch, base=patch.base, commit=head, post=post)
+    except PermanentError as error:
+        _overtaken(turn, attempt.but(final=True), f"SDO could not open the pull request: {error}")
+        return
     if earlier and thread.state != "open":
-        return None  # The next observation sees why.
+        return  # The next observation sees why.
     shown = {"attempt": attempt.number, "head": commit}
     if earlier:
         incident = incident.with_proposal(**shown)
     else:
         proposal = Proposal(pull=thread.ref, url=thread.url, branch=branch, opened_at=turn.services.now(), **shown)
         incident = incident.but(proposals=(*incident.proposals, proposal))
-    goes_on = candidate.defeats_its_commit and turn.situation.has_model and turn.situation.limits.attempts > 0
+    doubtful = candidate.defeats_its_commit or candidate.guess
+    goes_on = doubtful and turn.situation.has_model and turn.situation.limits.attempts > 0
     incident = incident.next_round(forward=True) if goes_on else incident.but(stage="waiting")
     _show_verdict(turn, incident, thread.ref, attempt)
     turn.gate.status(patch.repository, verdict)
     if incident.issue and not earlier:
         turn.gate.close(incident.issue, f"SDO now has a fix to offer: {thread.url}")
-    return turn.save(incident, f"pull request {'updated' if earlier else 'opened'}: {thread.url}")
+    turn.save(incident, f"pull request {'updated' if earlier else 'opened'}: {thread.url}")
 
 
 def escalate(turn: Turn) -> None:
     incident = turn.incident.but(stage="waiting")
     if proposal := incident.proposal:
         _show_verdict(turn, incident, proposal.pull, incident.attempt(proposal.attempt))
-        return turn.save(incident, f"nothing to add to {proposal.url}")
+        turn.save(incident, f"nothing to add to {proposal.url}")
+        return
     post = threads.escalation(incident, has_model=turn.situation.has_model)
     key = f"incident:{incident.id}:{len(incident.proposals)}"
     thread = turn.gate.issue(turn.home.name, key=key, since=incident.opened_at, post=post)
     if incident.round.command:  # An edit of the description notifies nobody.
         turn.gate.comment(thread.ref, f"round:{incident.round.number}", "Still no fix. The description is up to date.")
-    return turn.save(incident.but(issue=thread.ref, issue_url=thread.url), f"no fix to offer; see {thread.url}")
+    turn.save(incident.but(issue=thread.ref, issue_url=thread.url), f"no fix to offer; see {thread.url}")
 
 
 def start_round(turn: Turn) -> None:
     command = turn.situation.command
-    incident = turn.incident.next_round(turn.situation.wellbeing.confirmed, command=command)
+    incident = turn.incident.next_round(turn.symptoms, command=command)
     if command is None:
-        return turn.save(incident, "a new commit brought new symptoms; trying again")
+        turn.save(incident, "a new commit brought new symptoms; trying again")
+        return
     incident = incident.but(commands_done=(*incident.commands_done, *command.keys))
     if proposal := incident.proposal:
         _show_verdict(turn, incident, proposal.pull, incident.attempt(proposal.attempt))
     elif incident.issue:
         turn.gate.comment(incident.issue, f"round:{incident.round.number}", "⏳ Trying again.")
-    return turn.save(incident, f"{command.author} asked for a retry")
+    turn.save(incident, f"{command.author} asked for a retry")
 
 
 def rejudge(turn: Turn) -> None:
@@ -78,10 +87,11 @@ def rejudge(turn: Turn) -> None:
     with turn.case() as case:
         judged = Judge(turn, case).branch(attempt, incident.candidate_of(proposal), proposal.pull.repository, head)
         attempt = case.redactor.value(judged)
-    _, verdict = attempt.judged
+    candidate, verdict = attempt.judged
     incident = incident.but(attempts=(*incident.attempts, attempt)).with_proposal(attempt=attempt.number, head=head)
     _show_verdict(turn, incident, proposal.pull, attempt)
     turn.gate.status(proposal.pull.repository, verdict)
+    turn.gate.describe(turn.thread, threads.pull_request(incident, attempt, candidate))
     turn.save(incident, f"new commits on {proposal.url}; judged {verdict.level}")
 
 
@@ -97,7 +107,13 @@ def dismiss(turn: Turn) -> None:
         incident = incident.with_proposal(outcome="rejected")
     dismissed = tuple(dict.fromkeys([*record.dismissed, *ill]))
     closed = incident.but(stage="closed", outcome="dismissed")
-    turn.save(closed, "a person closed it; leaving it alone", dismissed=dismissed, rejected=rejected)
+    turn.save(
+        closed,
+        "a person closed it; leaving it alone",
+        dismissed=dismissed,
+        dismissed_as=digest(turn.view, dismissed),
+        rejected=rejected,
+    )
 
 
 def withdraw(turn: Turn) -> None:
@@ -110,7 +126,9 @@ def withdraw(turn: Turn) -> None:
         turn.gate.close(thread.ref, news if incident.proposal else "The application has recovered.")
     if incident.proposal:
         incident = incident.with_proposal(outcome="not needed")
-    turn.save(incident.but(stage="closed", outcome="recovered"), "recovered without a fix from SDO")
+    turn.save(
+        incident.but(stage="closed", outcome="recovered"), "recovered without a fix from SDO", recovered=incident.id
+    )
 
 
 def _branch(incident: Incident) -> str:

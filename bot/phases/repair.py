@@ -32,14 +32,17 @@ def open_incident(turn: Turn) -> None:
     symptoms = [s.but(message=clip(redactor.text(s.message), LONGEST_MESSAGE)) for s in situation.wellbeing.confirmed]
     # Applications of one name in two namespaces may share a repository, and break in the same second.
     place = "" if key.namespace == "argocd" else "-" + sha256(str(key).encode()).hexdigest()[:4]
+    last = turn.home.incident(situation.record.recovered) if situation.record.recovered else None
     incident = Incident(
         id=f"{key.name[:100]}{place}-{situation.now.astimezone(UTC):%Y%m%d-%H%M%S}",
         applications=(key,),
         opened_at=situation.now,
         changed_at=situation.now,
         symptoms=tuple(symptoms),
+        synced_at=situation.app.synced_at,
+        relapse=last is not None and last.synced_at == situation.app.synced_at,
     )
-    turn.save(incident, f"incident opened: {'; '.join(symptom.headline for symptom in symptoms[:3])}")
+    turn.save(incident, f"incident opened: {'; '.join(symptom.headline for symptom in symptoms[:3])}", recovered=None)
 
 
 def try_without_model(turn: Turn) -> None:
@@ -53,6 +56,11 @@ def try_agent(turn: Turn) -> None:
 def _attempt(turn: Turn, origin: Origin, find: Finder) -> None:
     started, incident = time.monotonic(), turn.incident
     attempt = Attempt(number=len(incident.attempts) + 1, origin=origin, at=turn.services.now())
+    if origin == "agent":  # Counted before it is paid for, so that no failure after the model can repeat it for ever.
+        interrupted = attempt.but(note="The attempt was interrupted before it was judged; SDO's log says why.")
+        turn = turn.save(
+            incident.but(attempts=(*incident.attempts, interrupted)), f"attempt {attempt.number} (agent) started"
+        )
     try:
         with turn.case() as case:
             symptoms = tuple(case.redactor.value(symptom) for symptom in case.symptoms)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from bot.diagnosis.case import Case
@@ -11,6 +11,7 @@ from bot.diagnosis.view import ClusterView
 from bot.domain.forge import Thread
 from bot.domain.incidents import Incident, Proposal
 from bot.domain.steps import Situation
+from bot.domain.symptoms import Baseline, Symptom
 from bot.phases.gate import Gate
 from bot.phases.home import Home
 from bot.phases.services import Services
@@ -39,18 +40,26 @@ class Turn:
     def thread(self) -> Thread:
         return _present(self.situation.thread)
 
+    @property
+    def symptoms(self) -> tuple[Symptom, ...]:
+        """Between two crashes there is no symptom to see, so the incident's own are remembered."""
+        both = (*self.incident.symptoms, *self.situation.wellbeing.confirmed)
+        return tuple({symptom.fingerprint: symptom for symptom in both}.values())
+
     @contextmanager
     def case(self) -> Iterator[Case]:
-        healthy = self.situation.healthy
-        # Between two crashes there is no symptom to see, so the incident remembers them.
-        seen = {symptom.fingerprint: symptom for symptom in self.situation.wellbeing.confirmed}
-        symptoms = list(({symptom.fingerprint: symptom for symptom in self.incident.symptoms} | seen).values())
-        services, baseline = self.services, healthy.revisions if healthy else None
+        services, healthy, incident = self.services, self.situation.healthy, self.incident
+        baseline = Baseline(revisions=healthy.revisions, seen_healthy=True) if healthy else None
+        # After a merge, the revisions just before it are known to be broken: guessing again would go back to one.
+        settled = incident.evidence is not None and any(proposal.merge_commit for proposal in incident.proposals)
+        if incident.evidence and settled:
+            baseline = incident.evidence.baseline
         with services.sources(self.situation.app) as sources:
-            yield Case(self.view, sources, symptoms, baseline, services.redactor, services.applications.all)
+            fleet = services.applications.all
+            yield Case(self.view, sources, self.symptoms, baseline, services.redactor, fleet, may_guess=not settled)
 
-    def save(self, incident: Incident | None, news: str, **record_changes: object) -> None:
-        """`news` is the log's line and the state's commit message."""
+    def save(self, incident: Incident | None, news: str, **record_changes: object) -> "Turn":
+        """`news` is the log's line and the state's commit message. A second save must go through the result."""
         key, record = self.situation.app.key, self.situation.record.but(**record_changes)
         if incident:
             incident = incident.but(changed_at=self.services.now())
@@ -58,6 +67,7 @@ class Turn:
         news = self.services.redactor.text(news)
         self.home.save(key, record, incident, news)
         log.info("%s: %s", key.name, news)
+        return replace(self, situation=replace(self.situation, record=self.home.record(key)))
 
 
 def _present(value: T | None) -> T:
