@@ -33,7 +33,8 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
     if not (undos or mends):
         return "The fields that the evidence points at have already been changed again."
     faulty = [undo.change for undo in undos]
-    if undos and not _restore(case, workspace, [change.reversed for change in faulty]):
+    strays = [undo.stray for undo in undos if undo.stray]
+    if undos and not _restore(case, workspace, [change.reversed for change in (*faulty, *strays)]):
         return f"The evidence points at {_listed(faulty)}, but no part of the change to the files undoes that."
     try:
         _set_fields(case, workspace, [*(each.fix for each in mends), *_lingering(faulty)])
@@ -107,7 +108,7 @@ def _lingering(undone: Sequence[FieldChange]) -> list[FieldChange]:
 def _why_no_plan(case: Case) -> str:
     comparison = case.comparison
     if case.findings:
-        return f"{case.findings[0].resource}: {case.findings[0].message}. There is no one evident way to mend that."
+        return f"{case.findings[0].resource}: {case.findings[0].fact}. There is no one evident way to mend that."
     if comparison is None:
         return "There is no earlier revision to compare with."
     if not comparison.changes:
@@ -129,11 +130,13 @@ def _title(undos: Sequence[Undo], mends: Sequence[Mend]) -> str:
 def _explained(undo: Undo) -> str:
     change = undo.change
     verb = "was added" if change.old is None else "was removed" if change.new is None else "changed"
+    if undo.stray:
+        verb = f"was renamed to `{undo.stray.name}`"
     return f"{_named(change)} {verb}, and {undo.reason}."
 
 
 def _found(mend: Mend) -> str:
-    return f"In {mend.finding.resource}, {mend.finding.message}."
+    return f"In {mend.finding.resource}, {mend.finding.fact}."
 
 
 def _aimed(mend: Mend) -> str:

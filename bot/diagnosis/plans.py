@@ -3,14 +3,18 @@
 Several faults give one plan.
 """
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import Any
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.causes import causes
 from bot.diagnosis.suspects import POSSIBLE, introduced
 from bot.domain.findings import Finding
-from bot.domain.resources import FieldChange
+from bot.domain.resources import FieldChange, FieldPath, Rendering
+from bot.manifests.diff import value_at
+from bot.manifests.paths import with_value
 
 MOST_FINDINGS = 25
 
@@ -27,43 +31,82 @@ class Undo:
     change: FieldChange
     reason: str
     guess: bool = False
+    stray: FieldChange | None = None  # If the change is half of a rename, the other half.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    mends: list[Mend] = field(default_factory=list)
-    undos: list[Undo] = field(default_factory=list)
+    mends: list[Mend]
+    undos: list[Undo]
 
 
 def plan(case: Case, *, mend: bool) -> Plan:
     """Without `mend`, only undos."""
-    changes = case.comparison.changes if case.comparison else []
-    chosen, explained = Plan(), []
+    changes, broken = case.comparison.changes if case.comparison else [], case.broken or {}
+    mends, undos, explained = [], [], []
     for finding in case.findings[:MOST_FINDINGS]:
-        behind = causes(finding, case.broken or {}, changes)
-        if mend and finding.fix and _goes_forward(finding.fix, behind, changes):
-            chosen.mends.append(Mend(finding.fix, finding, behind[0] if behind else None))
+        behind = causes(finding, broken, changes)
+        fix = _following_a_rename(finding, broken, behind, changes) or finding.fix
+        if mend and fix and _goes_forward(fix, behind, changes):
+            mends.append(Mend(fix, finding, behind[0] if behind else None))
         else:
-            chosen.undos += (Undo(change, f"now {finding.message}") for change in behind)
+            undos += [Undo(change, f"now {finding.fact}") for change in behind]
         explained += behind
     # A broken reference is proof. Beside one, a change that is only possibly to blame is left alone,
     # and so is any other change to a workload whose symptom the reference already accounts for.
-    accounted_for = {finding.resource for finding in case.findings} if chosen.mends or chosen.undos else set()
+    accounted_for = {finding.resource for finding in case.findings} if mends or undos else set()
     for suspect in case.comparison.implicated if case.comparison else ():
         covered = suspect.weight <= POSSIBLE or (suspect.symptom.resource in accounted_for and not suspect.decisive)
         if suspect.change not in explained and not (accounted_for and covered):
-            chosen.undos.append(Undo(suspect.change, suspect.reason, guess=suspect.weight <= POSSIBLE))
-    chosen.undos = list({(undo.change.resource, undo.change.path): undo for undo in chosen.undos[::-1]}.values())[::-1]
-    return chosen
+            undos.append(Undo(suspect.change, suspect.reason, guess=suspect.weight <= POSSIBLE))
+    distinct: dict[object, Undo] = {}
+    for undo in undos:
+        twin = _renamed_to(undo.change, changes)
+        # Putting back only the old name would leave the mistyped one beside it.
+        stray = twin if twin and len(_mentioning(twin, changes)) == 1 else None
+        distinct.setdefault((undo.change.resource, undo.change.path), replace(undo, stray=stray))
+    return Plan(mends, list(distinct.values()))
 
 
 def _goes_forward(fix: FieldChange, behind: Sequence[FieldChange], changes: Sequence[FieldChange]) -> bool:
     """Whether to aim the reference at its target, rather than to go back to what is known to have worked."""
-    if not behind:
-        return True
-    if any(c.resource == fix.resource and c.path == fix.path[: len(c.path)] for c in behind):
-        # The reference itself was changed or added. If its target is where it pointed before, that is an undo.
-        return all((c.path, c.old) != (fix.path, fix.new) for c in behind)
-    # The other end moved. That was meant if other references followed it, or if nothing else was done.
-    following = [change for change in changes if introduced(change) & introduced(fix)]
-    return len(following) > 1 or (bool(following) and all(change in (*behind, *following) for change in changes))
+    own = [change for change in behind if change.resource == fix.resource and _within(fix.path, change.path)]
+    if not behind or any(change.old is None for change in own):
+        return fix.new is not None or not own  # There is nothing to go back to, unless it is to be removed again.
+    # The target is new. That was meant if something else has followed it, or if nothing else was done.
+    following = _mentioning(fix, changes)
+    alone = all(change in (*behind, *following) for change in changes)
+    return len(following) > 1 or (bool(following) and (alone or bool(own)))
+
+
+def _following_a_rename(
+    finding: Finding, broken: Rendering, behind: Sequence[FieldChange], changes: Sequence[FieldChange]
+) -> FieldChange | None:
+    """History knows what a target is called now, however unlike the two names are."""
+    text = value_at(broken, finding.resource, finding.path)
+    if len(behind) != 1 or not isinstance(text, str) or not (twin := _renamed_to(behind[0], changes)):
+        return None
+    renamed = re.sub(rf"(?<![\w.\-]){re.escape(behind[0].name)}(?![\w\-])", lambda _: twin.name, text)
+    return FieldChange(resource=finding.resource, path=finding.path, old=text, new=renamed) if renamed != text else None
+
+
+def _renamed_to(removal: FieldChange, changes: Sequence[FieldChange]) -> FieldChange | None:
+    """The one addition, in the same place, of the same thing under another name."""
+
+    def essence(change: FieldChange, value: Any) -> object:
+        place = (change.resource, change.path[:-1]) if change.path else change.resource[:3]
+        return place, with_value(value, ("name",) if change.path else ("metadata", "name"), None)
+
+    additions = (change for change in changes if change.old is None and removal.new is None)
+    twins = [change for change in additions if essence(change, change.new) == essence(removal, removal.old)]
+    return twins[0] if len(twins) == 1 else None
+
+
+def _mentioning(change: FieldChange, changes: Sequence[FieldChange]) -> list[FieldChange]:
+    """The changes that bring in a name or number that this one does."""
+    words = {change.name} if change.old is None else introduced(change)
+    return [other for other in changes if introduced(other) & words]
+
+
+def _within(path: FieldPath, ancestor: FieldPath) -> bool:
+    return path[: len(ancestor)] == ancestor

@@ -132,7 +132,7 @@ def implicated(by_symptom: Sequence[Sequence[Suspect]], *, by_elimination: bool)
 
 def introduced(change: FieldChange) -> set[str]:
     """The names and numbers that it brings in, as a value, a key or a resource."""
-    added = [(change.path or (change.resource.name,))[-1].strip("[]")] if change.old is None else []
+    added = [change.name] if change.old is None else []
     new, old = (
         {token for leaf in leaves(side) for token in re.split(r"[\s:/,=]+", leaf)} for side in (change.new, change.old)
     )

@@ -27,3 +27,8 @@ class Finding(Value):
     @property
     def fingerprint(self) -> str:
         return f"{self.rule}:{self.resource.namespace}/{self.resource}:{'.'.join(self.path)}"
+
+    @property
+    def fact(self) -> str:
+        """The message without its suggestion, to go inside a sentence."""
+        return self.message.partition("; did you mean")[0]

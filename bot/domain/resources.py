@@ -49,6 +49,11 @@ class FieldChange(Value):
         return self.but(old=self.new, new=self.old)
 
     @property
+    def name(self) -> str:
+        """Of the key, item or resource itself."""
+        return self.path[-1].strip("[]") if self.path else self.resource.name
+
+    @property
     def field(self) -> str:
         return "".join(key if key.startswith("[") else f".{key}" for key in self.path).removeprefix(".")
 

@@ -52,7 +52,7 @@ def references(before: Sequence[Finding], after: Sequence[Finding], symptoms: Se
     old, new = ({f.fingerprint: f for f in found if f.severity == "error"} for found in (before, after))
     pursued = {symptom.reference for symptom in symptoms} & old.keys()
     if broken := [finding for fingerprint, finding in new.items() if fingerprint not in old]:
-        return result("References", f"It breaks one: in {broken[0].resource}, {broken[0].message}.", "")
+        return result("References", f"It breaks one: in {broken[0].resource}, {broken[0].fact}.", "")
     if pursued and pursued <= new.keys() and all(symptom.reference for symptom in symptoms):
         return result("References", "It mends none of those that this incident is about.", "")
     left = f", {len(new)} left as {'it was' if len(new) == 1 else 'they were'}" if new else ""

@@ -100,8 +100,7 @@ class Judge:
         effect = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
         yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {effect}.")
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
-        found = (self._case.findings_in(side) for side in (reference, after))
-        yield checks.references(*found, self._case.symptoms)
+        yield checks.references(self._case.findings_in(reference), self._case.findings_in(after), self._case.symptoms)
         yield checks.result(
             "Safeguards", harm(changed, healthy), "It removes no resource, probe or limit, and adds no privilege."
         )

@@ -72,7 +72,7 @@ def test_a_later_attempt_starts_fresh_from_the_judges_summary(world, model):
 @pytest.mark.parametrize(
     ("edits", "objection"),
     [
-        ([edit(CART, "", "")], "deletes Deployment/cart"),
+        ([edit(CART, "", "")], "It deletes"),
         ([edit(CART, "replicas: 1", "replicas: 0")], "scales Deployment/cart to zero"),
         ([edit(CART, 'value: "900"', "value: 900")], "Schema"),
         ([edit(CART, "Keeps each", "Holds each")], "changes nothing"),

@@ -167,19 +167,19 @@ def test_a_new_bad_commit_is_noticed_after_a_dismissal(world):
 
 @pytest.mark.parametrize("rejudged", [False, True])
 def test_the_post_mortem_tells_what_was_merged(world, pull, rejudged):
-    world.commit("Use the other Redis", (CART, "value: redis:6379", "value: valkey:6379"), branch=world.branches[0])
+    world.commit("Name the namespace", (CART, "value: redis:6379", "value: redis.shop:6379"), branch=world.branches[0])
     if rejudged:
         world.reconcile()
     world.forge.merge(pull.ref)
     world.settle()
     page = postmortem(world)
     fix = page.partition("## Fix")[2].partition("## Timeline")[0]
-    assert "valkey" in fix
+    assert "redis.shop" in fix
     assert "back as in" not in fix
 
 
 def test_the_description_follows_a_persons_commit(world, pull):
-    world.commit("Use the other Redis", (CART, "value: redis:6379", "value: valkey:6379"), branch=world.branches[0])
+    world.commit("Name the namespace", (CART, "value: redis:6379", "value: redis.shop:6379"), branch=world.branches[0])
     world.reconcile()
     assert "+          value: redis:6379" not in world.threads[0].body
 

@@ -47,4 +47,5 @@ def test_an_application_that_it_cannot_handle_does_not_spoil_the_others(world, r
     _, shown = run(as_json=False)
     assert "would propose Restore env[REDIS_ADDR]" in shown
     assert "3 that SDO cannot handle" in shown
-    assert all(cause in shown for cause in ("plugin", "nowhere", "called gone"))
+    for cause in ("plugin", "nowhere", "called gone"):
+        assert cause in " ".join(shown.split())
