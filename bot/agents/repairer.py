@@ -67,8 +67,8 @@ class Repairer:
         return page(record.partition("</brief>")[2].lstrip(), first_line)
 
     def render(self, resource: str = "") -> str:
-        """Render as Argo CD would, and show how your edits change the manifests, with any schema errors and broken references.
-        With `resource` (`Kind/name`), show that whole manifest instead."""
+        """Render as Argo CD would, and show how your edits change the manifests, with schema errors and broken
+        references. With `resource` (`Kind/name`), show that whole manifest instead."""
         rendering = self._workspace.render()
         masked = self._case.masked(rendering)
         if resource:
