@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from bot.diagnosis.redaction import Redactor
 from bot.domain.applications import Application
 from bot.domain.ports import Applications, Environment, Forge, Model, RemoteRenderer, Repositories, Templater
+from bot.domain.stages import Pool
 from bot.manifests.render import Renderer
 from bot.manifests.workspace import Sources
 from bot.manifests.workspace.checkouts import Trees
@@ -35,6 +36,7 @@ class Services:
     home: str | None = None  # Of kb/, policies/ and the state; else each application's own repository.
     dry_run: bool = False
     remote_renderer: RemoteRenderer | None = None
+    pool: Pool | None = None
     now: Callable[[], datetime] = utc_now
 
     @contextmanager
