@@ -1,7 +1,8 @@
 import pytest
 
 from bot.domain.applications import AppKey
-from bot.policy.policies import MAX_BYTES, PolicyError, load_policies
+from bot.policy.policies import load_policies
+from bot.policy.user_files import MAX_BYTES, UserFileError
 
 
 def load(**files):
@@ -14,7 +15,7 @@ def test_the_defaults_opt_nothing_in():
 
 @pytest.mark.parametrize("content", [b"", b"# Nothing yet.\n", b"---\n", b"attempts:\n"])
 def test_what_is_left_out_keeps_its_default(content):
-    assert load(limits=content) == load()
+    assert load(limits=content).limits == load().limits
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_names_that_look_like_other_types_stay_names():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("limits", b"steps: 5\natempts: 1", "2: atempts: no such setting; there are attempts"),
+        ("limits", b"steps: 5\natempts: 1", "2: atempts: no such setting; did you mean attempts"),
         ("limits", b"steps: 5\nsteps: 6", "2: steps is already set on line 1"),
         ("limits", b"\nsteps: 0", "2: steps: .*greater than 0"),
         ("limits", b"\ntokens: 300,000", "2: tokens: .*valid integer"),
@@ -58,24 +59,24 @@ def test_names_that_look_like_other_types_stay_names():
         ("limits", b"steps: 5\n\tseconds: 5", "2: .*\\\\t"),
         ("limits", b"steps: 5\n# caf\xe9 au lait\n", "2: .*UTF-8"),
         ("limits", "steps:\xa05\nseconds: 5".encode(), "2: .*no-break space"),
-        ("limits", b"[" * 5000, " nested too deeply"),
+        ("limits", b"[" * 5000, " nested deeper"),
         ("limits", b"#" * (MAX_BYTES + 1), " larger than"),
         ("applications", b"repair: shop", "1: repair: should be a list"),
         ("applications", b"repair:\n- *", "2: .*in quotes"),
-        ("applications", b"repair:\n- name: shop", "1: repair: .*string"),
-        ("applications", b"repair:\n- shop, billing", "1: repair: 'shop, billing' is not"),
-        ("applications", b"repair:\n- shop\n  - billing", "1: repair: 'shop - billing' is not"),
+        ("applications", b"repair:\n- name: shop", "2: repair: .*string"),
+        ("applications", b"repair:\n- shop, billing", "2: repair: 'shop, billing' is not"),
+        ("applications", b"repair:\n- shop\n  - billing", "2: repair: 'shop - billing' is not"),
         ("applications", "repair: [“shop”]".encode(), "1: repair: '“shop”' is not"),
     ],
     ids=lambda value: str(value)[:24],
 )
 def test_a_mistake_is_named_with_its_file_and_line(name, content, message):
-    with pytest.raises(PolicyError, match=f"^policies/{name}.yaml:{message}"):
+    with pytest.raises(UserFileError, match=f"^policies/{name}.yaml:{message}"):
         load(**{name: content})
 
 
 def test_either_extension_will_do_but_not_both():
     files = {"policies/limits.yml": b"steps: 7"}
     assert load_policies(files.get).limits.steps == 7
-    with pytest.raises(PolicyError, match="keep one"):
+    with pytest.raises(UserFileError, match="keep one"):
         load_policies((files | {"policies/limits.yaml": b""}).get)
