@@ -1,0 +1,10 @@
+import pytest
+
+from tests.checks.site import Site
+
+
+@pytest.fixture
+def site():
+    site = Site(ok=(200, {"store": "Corner", "open": True, "items": [{"sku": "tea pot", "cents": 5}, {"sku": "mug"}]}))
+    yield site
+    site.stop()
