@@ -20,6 +20,7 @@ from bot.domain.forge import Thread
 from bot.domain.incidents import Incident
 from bot.domain.resources import ResourceId
 from bot.knowledge import postmortems
+from bot.knowledge.outbox import Batch
 from bot.manifests.diff import changes
 from bot.manifests.render import Renderer
 from bot.phases.operator import Operator
@@ -68,7 +69,8 @@ class Replay:
         home = operator.home(app)
         incident = home.incident(situation.incident.id)
         path = postmortems.path_of(incident)
-        page = git(self.checkout, "show", f"{home.record(app.key).knowledge_branch}:{path}").stdout.decode()
+        branch = Batch(owners=()).branch
+        page = git(self.checkout, "show", f"{branch}:{path}").stdout.decode()
         return Story(incident, pull, verdict, path, page)
 
     def _recover(self, operator: Operator) -> None:

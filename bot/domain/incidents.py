@@ -117,7 +117,6 @@ class AppRecord(Value):
     version: int = Field(0, description="Counts saves, so that two writers notice each other.")
     incident: str | None = None
     unlearned: tuple[str, ...] = Field((), description="Repaired incidents that lack a post-mortem.")
-    knowledge_branch: str | None = None
     dismissed: tuple[ResourceId, ...] = Field((), description="A person said no; holds until they are well.")
     dismissed_as: str | None = Field(None, description="A digest of them then: a change to one ends it too.")
     recovered: str | None = Field(None, description="The last incident, if it went away by itself.")

@@ -1,9 +1,10 @@
 """A home repository: policies/ and kb/ on its default branch, and SDO's bookkeeping on `refs/sdo/state`."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from functools import partial
-from threading import RLock
+from threading import Lock, RLock
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -27,6 +28,8 @@ class Home:
         self.name, self.repository = name, services.repositories[name]
         self._services, self._gate = services, gate
         self._lock = RLock()
+        self.proposing = Lock()  # Held while the kb/ pull requests are tended.
+        self.proposed_at: datetime | None = None
         self._fetched_at = float("-inf")
         self._state: str | None = None
         self._files: dict[str, bytes | None] = {}  # Of that commit, as far as they have been read.
@@ -57,13 +60,13 @@ class Home:
         return Shelf(self.repository, commit or self.head, key)
 
     def record(self, key: AppKey) -> AppRecord:
-        return self._read(_path("apps", key), AppRecord) or AppRecord()
+        return self.read(_path("apps", key), AppRecord) or AppRecord()
 
     def healthy(self, key: AppKey) -> Healthy | None:
-        return self._read(_path("healthy", key), Healthy)
+        return self.read(_path("healthy", key), Healthy)
 
     def incident(self, incident_id: str) -> Incident:
-        incident = self._read(f"incidents/{incident_id}.json", Incident)
+        incident = self.read(f"incidents/{incident_id}.json", Incident)
         if incident is None:
             raise PermanentError(f"{STATE} of {self.name} names the incident {incident_id}, but does not hold it")
         return incident
@@ -76,21 +79,30 @@ class Home:
     def flush(self) -> None:
         with self._lock:
             if self._unwritten:
-                self._write({}, "Record healthy revisions", None)
+                self._write(dict, "Record healthy revisions")
 
     def save(self, key: AppKey, record: AppRecord, incident: Incident | None, message: str) -> None:
         """Fails, and writes nothing, if another SDO has saved this application since `record` was read."""
         files = {_path("apps", key): _json(record.but(version=record.version + 1))}
         if incident:
             files[f"incidents/{incident.id}.json"] = _json(self._services.redactor.value(incident))
-        with self._lock:
-            self._write(files, f"{key}: {message}", (key, record.version))
 
-    def _write(self, files: Mapping[str, str], message: str, expected: tuple[AppKey, int] | None) -> None:
+        def unless_overtaken() -> Mapping[str, str]:
+            if self.record(key).version != record.version:
+                raise TemporaryError(f"another SDO is working on {key}")
+            return files
+
+        with self._lock:
+            self._write(unless_overtaken, f"{key}: {message}")
+
+    def update(self, change: Callable[[], Mapping[str, Value]], message: str) -> None:
+        """Write files of the state. If another SDO writes first, `change` is asked again, and `read` tells it more."""
+        with self._lock:
+            self._write(lambda: {path: _json(value) for path, value in change().items()}, message)
+
+    def _write(self, files: Callable[[], Mapping[str, str]], message: str) -> None:
         for tries_left in reversed(range(PUSH_TRIES)):
-            if expected and self.record(expected[0]).version != expected[1]:
-                raise TemporaryError(f"another SDO is working on {expected[0]}")
-            batch = {**self._unwritten, **files}
+            batch = {**self._unwritten, **files()}
             commit = self.repository.commit(self._state, batch, message, self._services.now())
             try:
                 self._gate.push(self.name, commit, STATE)
@@ -110,7 +122,7 @@ class Home:
         if state != self._state:
             self._state, self._files = state, {}
 
-    def _read(self, path: str, shape: type[V]) -> V | None:
+    def read(self, path: str, shape: type[V]) -> V | None:
         with self._lock:
             if path not in self._files:
                 self._files[path] = self.repository.read(self._state, path) if self._state else None

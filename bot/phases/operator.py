@@ -12,7 +12,7 @@ from bot.domain.errors import NotFoundError, PermanentError, TemporaryError
 from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident
 from bot.domain.steps import Situation, Step, next_step
-from bot.phases import commands, confirm, learn, publish, repair
+from bot.phases import commands, confirm, knowledge, learn, publish, repair
 from bot.phases.gate import Gate, closed_by_sdo
 from bot.phases.home import Home
 from bot.phases.monitor import Monitor
@@ -67,6 +67,7 @@ class Operator:
                 return None
             step = next_step(turn.situation)
             if step is Step.WAIT:
+                knowledge.deliver(turn)
                 return turn.situation
             ACTIONS[step](turn)
         raise TemporaryError(f"{key} took {MOST_STEPS} steps without coming to rest")

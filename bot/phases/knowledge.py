@@ -1,0 +1,162 @@
+"""The one way into kb/: a pull request for each set of code owners, which grows until somebody reviews it."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from functools import partial
+
+from bot.domain.errors import PermanentError
+from bot.domain.forge import Thread
+from bot.knowledge.digests import digests
+from bot.knowledge.outbox import ENTRIES_TO_A_PULL, OUTBOX, Batch, Draft, Entry, Outbox, code_owners, digest
+from bot.manifests.workspace import text_at
+from bot.phases.commands import from_writers
+from bot.phases.turn import Turn
+from bot.reports.markdown import code
+from bot.reports.templating import count, render
+from bot.reports.threads import Post, title
+
+log = logging.getLogger(__name__)
+PATIENCE = timedelta(minutes=1)
+AUTHOR = "SDO"
+Rewrite = Callable[[str | None], str | None]
+
+
+def propose_knowledge(turn: Turn, path: str, rewrite: Rewrite, summary: str, *, key: str | None = None) -> None:
+    """Have a file join the kb/ pull request, which is opened or updated when the turn's application comes to rest.
+
+    `rewrite` turns the file's text, with all that is already proposed for it, into the new one; None is no file.
+    `summary` is its line for the reviewer. A `key` is proposed once only, whatever people then do with it; by
+    default it stands for the path and the new text.
+    """
+    with turn.home.proposing:
+        Courier(turn).accept(path, rewrite, summary, key)
+        turn.home.proposed_at = None
+
+
+def deliver(turn: Turn) -> None:
+    home, now = turn.home, turn.situation.now
+    if turn.services.dry_run or (home.proposed_at and now - home.proposed_at < PATIENCE):
+        return
+    with home.proposing:
+        courier = Courier(turn)
+        for batch in courier.outbox.batches:
+            try:
+                if not all(entry.shown for entry in batch.entries):
+                    courier.deliver(batch)
+            except PermanentError as error:  # Repairs must go on.
+                log.warning("What SDO has learned cannot be proposed for kb/: %s", error)
+        home.proposed_at = now
+
+
+class Courier:
+    def __init__(self, turn: Turn) -> None:
+        self._turn, self._home, self._repository = turn, turn.home, turn.home.repository
+
+    @property
+    def outbox(self) -> Outbox:
+        return self._home.read(OUTBOX, Outbox) or Outbox()
+
+    def accept(self, path: str, rewrite: Rewrite, summary: str, key: str | None) -> None:
+        if key and self.outbox.knows(digest(key)):
+            return
+        self._home.refresh(max_age=0)
+        owners = code_owners(partial(self._repository.read, self._home.head))(path)
+        batch = self.outbox.batch(owners)
+        if any(entry.path == path for entry in batch.entries):
+            batch, _ = self._current(batch)
+        old = text_at(self._repository, self._home.head, path)
+        for _, text in self._applicable([entry for entry in batch.entries if entry.path == path], self._home.head):
+            old = text
+        new = rewrite(old)
+        entry = Entry(
+            key=digest(key or f"{path}\n{new}"),
+            application=self._turn.situation.app.key.name,
+            summary=self._turn.gate.redacted(summary),
+            path=path,
+            replaces=digest(old),
+        )
+        if new != old and not self.outbox.knows(entry.key):
+            draft = Draft(text=new and self._redacted(old or "", new))
+            self._home.update(
+                lambda: {OUTBOX: self.outbox.with_entry(owners, entry), entry.draft_path: draft}, f"Draft {path}"
+            )
+
+    def deliver(self, batch: Batch) -> None:
+        home = self._home
+        batch, thread = self._current(batch)
+        if all(entry.shown for entry in batch.entries[:ENTRIES_TO_A_PULL]):
+            return
+        home.refresh(max_age=0)
+        head, tip = home.head, self._repository.resolve(f"refs/heads/{batch.branch}")
+        if thread and self._reviewed(thread, tip):
+            return
+        texts = dict(self._applicable(batch.entries[:ENTRIES_TO_A_PULL], head))
+        outdated = [entry for entry in batch.entries[:ENTRIES_TO_A_PULL] if entry not in texts]
+        if texts:
+            post = _post(list(texts))
+            commit = self._commit(batch, head, tip, {entry.path: text for entry, text in texts.items()}, post.title)
+            thread = self._turn.gate.pull(home.name, branch=batch.branch, base=home.branch, commit=commit, post=post)
+            if self._turn.services.forge.thread(thread.ref).state != "open":
+                return  # It ended just now, with or without them. The next delivery sees which.
+            log.info("proposed for kb/: %s", thread.url)
+        home.update(lambda: {OUTBOX: self.outbox.showing(batch.owners, texts, outdated)}, f"Propose {batch.branch}")
+
+    def _current(self, batch: Batch) -> tuple[Batch, Thread | None]:
+        """The batch without what people have answered, and its open pull request."""
+        thread = self._turn.services.forge.find_pull(self._home.name, batch.branch)
+        if thread is None or thread.state == "open":
+            return batch, thread
+        # SDO may have been stopped between showing an entry and noting that.
+        refused = thread.body if thread.state == "closed" else ""
+        answered = [entry for entry in batch.entries if entry.shown or code(entry.path) in refused]
+        self._home.update(lambda: {OUTBOX: self.outbox.after(batch, answered)}, f"{batch.branch} is {thread.state}")
+        self._home.refresh(max_age=0)
+        return self._current(self.outbox.batch(batch.owners))
+
+    def _reviewed(self, thread: Thread, tip: str | None) -> bool:
+        commits = self._repository.log(tip, since=self._home.head, limit=100) if tip else []
+        if any(commit.author != AUTHOR for commit in commits):
+            return True
+        return bool(from_writers(self._turn.services.forge, [thread.ref], lambda *_: True))
+
+    def _applicable(self, entries: Sequence[Entry], head: str) -> Iterator[tuple[Entry, str | None]]:
+        """With their texts. An entry lapses if people have changed what it was made from."""
+        present: dict[str, str] = {}
+        for entry in entries:
+            if entry.path not in present:
+                content = self._repository.read(head, entry.path)
+                present[entry.path] = digest(None if content is None else content.decode(errors="replace"))
+            if present[entry.path] == entry.replaces and (draft := self._home.read(entry.draft_path, Draft)):
+                present[entry.path] = digest(draft.text)
+                yield entry, draft.text
+
+    def _commit(self, batch: Batch, head: str, tip: str | None, files: Mapping[str, str | None], message: str) -> str:
+        """The default branch with these files, in a commit that descends from the pull request's."""
+        repository, now = self._repository, self._turn.situation.now
+        owners_of = code_owners(partial(repository.read, head))
+        drafted = repository.commit(head, files, message, now)
+        summaries = digests(repository, drafted, files)
+        files = {**files, **{path: text for path, text in summaries.items() if owners_of(path) == batch.owners}}
+        parent = repository.merge(tip, head) if tip else head
+        if tip and parent is None:  # Only SDO has written on the branch, so its side of the conflict can give way.
+            ours = (path for path in repository.changed_files(head, tip) if path.startswith("kb/"))
+            yielded = {path: text_at(repository, head, path) for path in ours}
+            parent = repository.merge(repository.commit(tip, yielded, "Make way for newer edits", now), head)
+        if parent is None:
+            raise PermanentError(f"{batch.branch} conflicts with {self._home.branch}; close its pull request")
+        commit = repository.commit(parent, files, message, now)
+        return commit if repository.changed_files(parent, commit) else parent
+
+    def _redacted(self, old: str, new: str) -> str:
+        """Lines that are in the repository already stay as people wrote them."""
+        present = set(old.splitlines(keepends=True))
+        lines = zip(*(text.splitlines(keepends=True) for text in (new, self._turn.gate.redacted(new))), strict=True)
+        return "".join(line if line in present else hidden for line, hidden in lines)
+
+
+def _post(entries: Sequence[Entry]) -> Post:
+    names = list(dict.fromkeys(entry.application for entry in entries))
+    what = entries[0].summary if len(entries) == 1 else f"Keep {count(len(entries), 'lesson')}"
+    subject = f"kb/{names[0]}" if len(names) == 1 else "kb"
+    return Post(title(subject, what), render("knowledge/pull_request.md", entries=entries, named=len(names) > 1))
