@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 from bot.agents.tools import ToolError
 from bot.diagnosis.case import Case
-from bot.diagnosis.redaction import MARK
+from bot.diagnosis.redaction import MARK, Redactor
+from bot.manifests.files import Readable
 from bot.manifests.workspace import FileError, Workspace, text_at
 from bot.reports.templating import clip
 
@@ -24,9 +25,9 @@ _CREDENTIALS = re.compile(
 )
 
 
-class FileTools:
-    def __init__(self, case: Case, workspace: Workspace) -> None:
-        self._case, self._workspace = case, workspace
+class FileReader:
+    def __init__(self, files: Readable, redactor: Redactor) -> None:
+        self._files, self._redactor = files, redactor
 
     def list_files(self, glob: str = "*") -> str:
         """The repository's files. In `glob`, `*` also matches `/`; a folder's name lists all below it."""
@@ -35,8 +36,8 @@ class FileTools:
         return "\n".join(paths[:LISTED_FILES] + more) or "No file matches."
 
     def read_file(self, path: str, first_line: int = 1) -> str:
-        """A file of the repository, with your edits, 300 lines at a time."""
-        return page(self._visible(path), first_line)
+        """A file of the repository, as it now stands, 300 lines at a time."""
+        return page(self.visible(path), first_line)
 
     def search(self, text: str, glob: str = "*") -> str:
         """Lines of the repository that contain `text` (literal, ignoring case). A few matches come with the
@@ -53,6 +54,38 @@ class FileTools:
         )
         more = [f"[{len(matches) - MATCHES} more; narrow the search]"] if len(matches) > MATCHES else []
         return "\n".join([*shown, *more]) or "No line matches."
+
+    def visible(self, path: str) -> str:
+        text = self._files.read(path)
+        if self._is_off_limits(path):
+            raise ToolError(f"{path} is the kind of file that holds credentials, and SDO does not read it.")
+        if text is None:
+            similar = get_close_matches(path, self._files.paths(), cutoff=0.5)
+            raise ToolError(f"There is no file {path}." + (f" Similar: {', '.join(similar)}." if similar else ""))
+        return self._hidden(text)
+
+    def _is_off_limits(self, path: str) -> bool:
+        return bool(_CREDENTIALS.search(path))
+
+    def _hidden(self, text: str) -> str:
+        return self._redactor.text(text.replace("\r\n", "\n"))
+
+    def _matching(self, glob: str) -> list[str]:
+        pattern = glob.removeprefix("./").replace("**/", "*").rstrip("/").removeprefix(".") or "*"
+        patterns = (glob, pattern, f"{pattern}/*")
+        return [path for path in self._files.paths() if any(fnmatchcase(path, each) for each in patterns)]
+
+    def _files_with(self, text: str, glob: str) -> Iterator[tuple[str, list[str]]]:
+        for path in self._matching(glob):
+            with suppress(FileError):
+                if not self._is_off_limits(path) and text in (content := self._files.read(path) or "").lower():
+                    yield path, self._hidden(content).split("\n")
+
+
+class FileTools(FileReader):
+    def __init__(self, case: Case, workspace: Workspace) -> None:
+        super().__init__(workspace, case.redactor)
+        self._case, self._workspace = case, workspace
 
     def show_commit(self, sha: str) -> str:
         """A commit's message and its diff."""
@@ -81,10 +114,10 @@ class FileTools:
             if current is not None and new:
                 raise ToolError(f"{path} exists. Give the text to replace as `old`.")
             if not new:
-                self._visible(path)
+                self.visible(path)
             self._workspace.write(path, new or None)
             return f"{'Created' if new else 'Deleted'} {path}."
-        seen = self._visible(path)
+        seen = self.visible(path)
         assert current is not None
         if (times := seen.count(old)) != 1:
             raise ToolError(_mismatch(seen, old, times))
@@ -98,35 +131,12 @@ class FileTools:
         shared = " Other applications use this file too." if self._case.siblings.shared(path) else ""
         return f"Edited {path} at line {line}.{shared}"
 
-    def _visible(self, path: str) -> str:
-        text = self._workspace.read(path)
-        if self._is_off_limits(path):
-            raise ToolError(f"{path} is the kind of file that holds credentials, and SDO does not read it.")
-        if text is None:
-            similar = get_close_matches(path, self._workspace.paths(), cutoff=0.5)
-            raise ToolError(f"There is no file {path}." + (f" Similar: {', '.join(similar)}." if similar else ""))
-        return self._hidden(text)
-
     def _is_off_limits(self, path: str) -> bool:
         """Redaction needs a label to go by. Only the application's own such files are known well enough."""
-        if not _CREDENTIALS.search(path):
+        if not super()._is_off_limits(path):
             return False
         checkout, inner = self._workspace.locate(path)
         return not any(PurePosixPath(inner).is_relative_to(folder) for folder in self._case.sources.folders(checkout))
-
-    def _hidden(self, text: str) -> str:
-        return self._case.redactor.text(text.replace("\r\n", "\n"))
-
-    def _matching(self, glob: str) -> list[str]:
-        pattern = glob.removeprefix("./").replace("**/", "*").rstrip("/").removeprefix(".") or "*"
-        patterns = (glob, pattern, f"{pattern}/*")
-        return [path for path in self._workspace.paths() if any(fnmatchcase(path, each) for each in patterns)]
-
-    def _files_with(self, text: str, glob: str) -> Iterator[tuple[str, list[str]]]:
-        for path in self._matching(glob):
-            with suppress(FileError):
-                if not self._is_off_limits(path) and text in (content := self._workspace.read(path) or "").lower():
-                    yield path, self._hidden(content).split("\n")
 
 
 def page(text: str, first_line: int) -> str:

@@ -1,7 +1,7 @@
 """Connections, from the environment. Behaviour comes from policies/."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -28,9 +28,9 @@ class Settings(BaseSettings):
     anthropic_base_url: str | None = None
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **fixed: Any) -> Self:
         try:
-            return cls()
+            return cls(**fixed)
         except ValidationError as invalid:
             error = invalid.errors()[0]
             name = f"{error['loc'][0]}: ".upper() if error["loc"] else ""

@@ -26,7 +26,7 @@ def connect(settings: Settings, *, dry_run: bool = False) -> Services:
         forge=forge,
         repositories=Mirrors(cache / "git", forge.remote),
         templater=Programs(cache / "templating"),
-        model=_model(settings),
+        model=connect_model(settings),
         redactor=Redactor(settings.secrets),
         records=cache / "records",
         home=settings.sdo_home,
@@ -58,7 +58,7 @@ def _argocd_api(settings: Settings) -> ArgoCdApi | None:
     return ArgoCdApi(url, token) if url and token else None
 
 
-def _model(settings: Settings) -> Model | None:
+def connect_model(settings: Settings) -> Model | None:
     if not (settings.anthropic_api_key or settings.anthropic_base_url):
         return None
     # A gateway may want no key, but the SDK insists on one.
