@@ -1,8 +1,11 @@
 """A Messages API server on loopback that answers from a script. SDO reaches it through the real SDK."""
 
 import json
+import re
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -48,21 +51,15 @@ def escalate(diagnosis="Redis is down; restart it by hand."):
     return "escalate", {"diagnosis": diagnosis}
 
 
-class ScriptedModel(ThreadingHTTPServer):
+def rule(ruling="sound", reason="The address now names a Service that exists."):
+    return "rule", {"ruling": ruling, "reason": reason}
+
+
+class Role:
     """The script's last answer repeats for ever. An answer may be a function, called when its turn comes."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script, self.requests, self.violations = [], [], []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+    def __init__(self, *script):
+        self.script, self.requests = list(script), []
 
     @property
     def briefs(self):
@@ -75,11 +72,37 @@ class ScriptedModel(ThreadingHTTPServer):
         blocks = (block for request in self.requests for block in request["messages"][-1]["content"])
         return [block["content"] for block in blocks if block["type"] == "tool_result"]
 
-    def answer(self, request):
+    def next_answer(self, request):
         self.requests.append(request)
-        self.violations += _violations(request["messages"])
         answer = self.script.pop(0) if len(self.script) > 1 else self.script[0]
         return answer() if callable(answer) else answer
+
+
+class ScriptedModel(ThreadingHTTPServer, Role):
+    """It plays the repairer itself, and each other role through `roles`, by the name in "You are the NAME of SDO".
+
+    The judge approves unless told otherwise, and a role with no script refuses.
+    """
+
+    def __init__(self):
+        ThreadingHTTPServer.__init__(self, ("127.0.0.1", 0), _Handler)
+        Role.__init__(self)
+        self.url, self.violations = f"http://127.0.0.1:{self.server_port}", []
+        refusing = partial(Role, message(stop_reason="refusal"))
+        self.roles = defaultdict(refusing, repairer=self, judge=Role(calls(rule())))
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, request):
+        self.violations += _violations(request["messages"])
+        name = re.search(r"You are (?:the|an?) ([\w -]+?) of SDO", json.dumps(request["system"]))[1]
+        return self.roles[name].next_answer(request)
 
 
 def _violations(messages):

@@ -55,12 +55,20 @@ class CheckResult(Value):
     check: str
     outcome: Literal["passed", "failed", "not run"]
     detail: str
+    proves: bool = Field(False, description="Running pods failed without the change, and pass with it.")
 
 
 class Verdict(Value):
-    level: Level
     commit: str
     results: tuple[CheckResult, ...]
+
+    @property
+    def level(self) -> Level:
+        """Follows from the results alone, so that no verdict can claim more than what ran."""
+        outcomes = {result.outcome for result in self.results}
+        if "failed" in outcomes:
+            return "failed"
+        return "verified" if outcomes == {"passed"} and any(r.proves for r in self.results) else "unverified"
 
     @property
     def summary(self) -> str:

@@ -6,9 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 
+from bot.agents import intent
 from bot.diagnosis.case import Case
 from bot.diagnosis.owners import keep_it_out
 from bot.domain.candidates import Attempt, Candidate, CheckResult, Verdict
+from bot.domain.conversation import Cost
 from bot.domain.edits import FileEdit
 from bot.domain.errors import RenderError
 from bot.domain.ports import Repository
@@ -16,7 +18,7 @@ from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.diff import changes, holds, unified
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Checkout, FileError, combine, text_at
-from bot.phases import checks
+from bot.phases import checks, commands
 from bot.phases.harms import harm
 from bot.phases.turn import Turn
 from bot.reports.templating import clip, count
@@ -24,6 +26,12 @@ from bot.reports.threads import commit_message
 
 STORED_CHANGES = 50
 STORED_DIFF = 12_000
+JUDGED_BY_AN_AGENT = ("agent", "person")  # The other origins only put back or point at what is known to be meant.
+UNASKED = CheckResult(
+    check="Rehearsal",
+    outcome="not run",
+    detail="It comes from a fork or from someone who may not write here. Read it, then use `sdo judge --trust`.",
+)
 NO_REHEARSAL = CheckResult(
     check="Rehearsal", outcome="not run", detail="SDO does not yet deploy a fix to try it before the merge."
 )
@@ -43,8 +51,11 @@ def _edits(repository: Repository, candidate: Candidate) -> list[tuple[FileEdit,
 
 
 class Judge:
-    def __init__(self, turn: Turn, case: Case) -> None:
-        self._turn, self._case, self._sources = turn, case, case.sources
+    """For a person's own pull request the turn may have no incident, and the case no symptom."""
+
+    def __init__(self, turn: Turn, case: Case, *, trusted: bool = True) -> None:
+        """What is not `trusted` comes from a fork or a stranger. It is read, but never run or shown to a model."""
+        self._turn, self._case, self._sources, self._trusted = turn, case, case.sources, trusted
 
     def attempt(self, attempt: Attempt, candidate: Candidate) -> Attempt:
         """A candidate of SDO's own."""
@@ -73,23 +84,48 @@ class Judge:
         commit: str,
         results: list[CheckResult],
     ) -> Attempt:
+        """Cheapest first: an agent and a rehearsal are spent only on what nothing has failed yet."""
+
+        def failed() -> bool:
+            return any(result.outcome == "failed" for result in results)
+
         try:
-            after = self._render(checkout, combine(checkout.repository, (commit, checkout.head)))
+            merged = combine(checkout.repository, (commit, checkout.head))
+            after = self._render(checkout, merged)
         except (RenderError, FileError) as error:
             results.append(checks.result("Rendering", str(error), ""))
-        else:
-            before = self._before()
-            candidate = self._described(candidate, checkout, before, after)
-            results += self._on_manifests(candidate, before, after)
-            if self._case.siblings.applications:
-                effects = self._case.siblings.affected(checkout, commit)
-                own = changes(before, after) if before is not None else None
-                results.append(
-                    checks.others(effects, own, claimed=candidate.for_others_too or attempt.origin == "person")
-                )
-        failed = any(result.outcome == "failed" for result in results)
-        verdict = Verdict(level="failed" if failed else "unverified", commit=commit, results=(*results, NO_REHEARSAL))
-        return attempt.but(candidate=candidate, verdict=verdict)
+            return attempt.but(candidate=candidate, verdict=Verdict(commit=commit, results=tuple(results)))
+        before = self._before()
+        candidate = self._described(candidate, checkout, merged, before, after)
+        results += self._on_manifests(candidate, before, after)
+        if self._case.siblings.applications:
+            effects = self._case.siblings.affected(checkout, commit)
+            own = changes(before, after) if before is not None else None
+            results.append(checks.others(effects, own, claimed=candidate.for_others_too or attempt.origin == "person"))
+        if not failed() and attempt.origin in JUDGED_BY_AN_AGENT and self._trusted:
+            ruling, cost = self._intent(checkout, merged, candidate)
+            attempt = attempt.but(cost=attempt.cost + cost)
+            results += ruling
+        if not failed():
+            results += self._rehearsal(candidate, before, after) if self._trusted else [UNASKED]
+        return attempt.but(candidate=candidate, verdict=Verdict(commit=commit, results=tuple(results)))
+
+    def _intent(self, checkout: Checkout, merged: str, candidate: Candidate) -> tuple[list[CheckResult], Cost]:
+        services, situation = self._turn.services, self._turn.situation
+        if services.model is None or not self._case.symptoms:
+            return [], Cost()
+        hearing = intent.Hearing(
+            case=self._case,
+            workspace=self._sources.workspace({checkout.name: merged}),
+            edited=[checkout.prefix + path for path in checkout.repository.changed_files(checkout.head, merged)],
+            diff=candidate.rendered_diff,
+            remarks=commands.remarks(services.forge, situation.incident) if situation.incident else (),
+        )
+        ruling, run = intent.weigh(hearing, services.model, situation.limits)
+        return [ruling], run.cost
+
+    def _rehearsal(self, candidate: Candidate, before: Rendering | None, after: Rendering) -> list[CheckResult]:
+        return [NO_REHEARSAL]
 
     def _on_manifests(self, candidate: Candidate, before: Rendering | None, after: Rendering) -> Iterator[CheckResult]:
         comparison = self._case.comparison
@@ -113,14 +149,14 @@ class Judge:
         return None
 
     def _described(
-        self, candidate: Candidate, checkout: Checkout, before: Rendering | None, after: Rendering
+        self, candidate: Candidate, checkout: Checkout, merged: str, before: Rendering | None, after: Rendering
     ) -> Candidate:
         masked, comparison = self._case.masked, self._case.comparison
         reference = masked(before if before is not None else comparison.rendering if comparison else {})
         shown = masked(after)
         changed = changes(reference, shown)
         # Where nothing rendered before, the edit itself is what a reviewer needs to see.
-        diff = unified(reference, shown) if before is not None else self._source_diff(checkout, candidate)
+        diff = unified(reference, shown) if before is not None else self._source_diff(checkout, merged)
         described = candidate.but(
             changes=tuple(changed[:STORED_CHANGES]),
             rendered_diff=clip(diff, STORED_DIFF),
@@ -129,9 +165,13 @@ class Judge:
         )
         return described.but(advice=tuple(keep_it_out(self._case, described)))
 
-    def _source_diff(self, checkout: Checkout, candidate: Candidate) -> str:
-        edits = _edits(checkout.repository, candidate)
-        return "\n".join(self._case.file_diff(edit.path, old, edit.applied_to(old)) for edit, old in edits)
+    def _source_diff(self, checkout: Checkout, merged: str) -> str:
+        repository, diffs = checkout.repository, []
+        for path in repository.changed_files(checkout.head, merged)[: checks.MOST_FILES]:
+            with suppress(FileError):
+                sides = [text_at(repository, side, path) for side in (checkout.head, merged)]
+                diffs.append(self._case.file_diff(path, *sides))
+        return "\n".join(diffs)
 
     def _kept(self, candidate: Candidate, checkout: Checkout, after: Rendering) -> list[FieldChange]:
         parent = checkout.repository.resolve(f"{candidate.culprit.sha}^") if candidate.culprit else None
@@ -160,8 +200,8 @@ class Judge:
         return self._sources.render(checkout.moved(self._sources.heads, commit))
 
     def _refused(self) -> set[str]:
-        incident = self._turn.incident
-        merged = (incident.candidate_of(p).signature for p in incident.proposals if p.merge_commit)
+        incident = self._turn.situation.incident
+        merged = [incident.candidate_of(p).signature for p in incident.proposals if p.merge_commit] if incident else []
         return {*self._turn.situation.record.rejected, *merged} - {""}
 
 

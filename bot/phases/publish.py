@@ -142,7 +142,7 @@ def _show_verdict(turn: Turn, incident: Incident, pull: ThreadRef, shown: Attemp
 def _overtaken(turn: Turn, attempt: Attempt, objection: str) -> None:
     _, verdict = attempt.judged
     results = (*verdict.results, checks.result("Branch", objection, ""))
-    failed = attempt.but(verdict=verdict.but(level="failed", results=results))
+    failed = attempt.but(verdict=verdict.but(results=results))
     turn.save(
         turn.incident.but(attempts=(*turn.incident.attempts[:-1], failed)),
         f"attempt {attempt.number}: {objection}",

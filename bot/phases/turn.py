@@ -43,17 +43,18 @@ class Turn:
     @property
     def symptoms(self) -> tuple[Symptom, ...]:
         """Between two crashes there is no symptom to see, so the incident's own are remembered."""
-        both = (*self.incident.symptoms, *self.situation.wellbeing.confirmed)
+        incident = self.situation.incident
+        both = (*(incident.symptoms if incident else ()), *self.situation.wellbeing.confirmed)
         return tuple({symptom.fingerprint: symptom for symptom in both}.values())
 
     @contextmanager
     def case(self) -> Iterator[Case]:
-        services, healthy, incident = self.services, self.situation.healthy, self.incident
+        services, healthy, incident = self.services, self.situation.healthy, self.situation.incident
         baseline = Baseline(revisions=healthy.revisions, seen_healthy=True) if healthy else None
         # After a merge, the revisions just before it are known to be broken: guessing again would go back to one.
-        settled = incident.evidence is not None and any(proposal.merge_commit for proposal in incident.proposals)
-        if incident.evidence and settled:
-            baseline = incident.evidence.baseline
+        settled = False
+        if incident and incident.evidence and any(proposal.merge_commit for proposal in incident.proposals):
+            baseline, settled = incident.evidence.baseline, True
         with services.sources(self.situation.app) as sources:
             fleet = services.applications.all
             yield Case(self.view, sources, self.symptoms, baseline, services.redactor, fleet, may_guess=not settled)

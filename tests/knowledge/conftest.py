@@ -16,7 +16,7 @@ def incident():
     now, auth = datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC), ResourceId("apps", "Deployment", "shop", "auth")
     change = FieldChange(resource=auth, path=("spec", "replicas"), old=0, new=2)
     candidate = Candidate(title="Restore: two replicas\n---", cause="A typo.", fix="Undone.", changes=(change,))
-    verdict = Verdict(level="unverified", commit="c0ffee", results=())
+    verdict = Verdict(commit="c0ffee", results=())
     pull = ThreadRef(repository="team/shop", kind="pull", number=1)
     return Incident(
         id="20260102",

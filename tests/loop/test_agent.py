@@ -26,7 +26,7 @@ def test_the_agents_fix_becomes_a_judged_pull_request_with_its_cost(world, model
     pull = attempt(world, model, calls(FIX, ("render", {})), calls(propose()))
     assert world.diff(pull) == ['- value: "900"', '+ value: "600"']
     assert '+          value: "600"' in model.results[1]
-    assert "2 model calls, 2,400 tokens in (400 cached) and 100 out" in pull.body
+    assert "3 model calls, 3,600 tokens in (600 cached) and 150 out" in pull.body  # The third is the judge's.
 
 
 def test_the_brief_is_small_and_holds_the_failing_file(world, model):

@@ -40,7 +40,7 @@ def test_an_application_that_it_cannot_handle_does_not_spoil_the_others(world, r
     shop = world.cluster.frame.application
     odd = [{"plugin": {"name": "sops"}}, {"path": "nowhere"}, {"target_revision": "gone"}]
     others = [
-        shop.but(key=AppKey("argocd", f"odd-{n}"), resources=(), sources=(shop.sources[0].but(**source),))
+        shop.but(key=AppKey("argocd", f"odd-{n}"), resources=(), revisions=(), sources=(shop.sources[0].but(**source),))
         for n, source in enumerate(odd)
     ]
     world.cluster.all = lambda: [*others, shop]

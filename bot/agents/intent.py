@@ -1,0 +1,90 @@
+"""The judge's agent: does a change cure the cause, and keep what the breaking commit was for?
+
+It is given the evidence and the change, and nothing that the change's author said about it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from bot.agents.cluster_tools import ClusterTools
+from bot.agents.field_tools import find_resource
+from bot.agents.file_tools import FileTools
+from bot.agents.loop import Conversation, Run
+from bot.agents.tools import Conclusion, Tool
+from bot.diagnosis.case import Case
+from bot.domain.candidates import CheckResult
+from bot.domain.forge import Comment
+from bot.domain.limits import Limits
+from bot.domain.ports import Model
+from bot.manifests import yaml
+from bot.manifests.workspace import Workspace
+from bot.reports.templating import render
+
+CHECK = "Intent"
+MOST_STEPS = 6
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=1000)]
+
+
+@dataclass(frozen=True)
+class Hearing:
+    case: Case
+    workspace: Workspace  # With the change applied.
+    edited: Sequence[str]
+    diff: str
+    remarks: Sequence[Comment]  # From people who may write.
+
+
+def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, Run]:
+    case = hearing.case
+    files, cluster = FileTools(case, hearing.workspace), ClusterTools(case)
+    rendering = case.masked(hearing.workspace.render())
+
+    def read_manifest(resource: str) -> str:
+        """A whole manifest (`Kind/name`) as it would be with the change."""
+        return yaml.dump(find_resource(rendering, resource)[1])
+
+    reading = (files.list_files, files.read_file, files.search, files.show_commit, cluster.get_live, cluster.get_logs)
+    tools = [Tool(function) for function in (read_manifest, *reading, rule)]
+    opening = render(
+        "prompts/intent_brief.md",
+        app=case.sources.app,
+        resources=list(rendering),
+        symptoms=case.symptoms,
+        evidence=case.evidence,
+        changed_files=case.changed_files(),
+        edited=hearing.edited,
+        diff=hearing.diff,
+        remarks=hearing.remarks,
+    )
+    limits = limits.but(steps=min(limits.steps, MOST_STEPS))
+    run = Conversation(model, render("prompts/intent.md"), tools, limits, case.redactor.text).run(opening)
+    if isinstance(run.conclusion, CheckResult):
+        return run.conclusion, run
+    return CheckResult(check=CHECK, outcome="not run", detail=run.note), run
+
+
+def rule(
+    reason: Annotated[
+        Reason,
+        Field(
+            description="At most 2 short sentences for the reviewer: the cause, and what the change does to it. "
+            "If it is wrong, what a right change would do."
+        ),
+    ],
+    ruling: Literal["sound", "stopgap", "wrong", "unsure"],
+) -> Conclusion:
+    """Give your ruling, and end. `sound`: it cures the cause and keeps the intent. `stopgap`: it safely ends the
+    outage, but takes the wanted change back or only buys time. `wrong`: it must not be merged. `unsure`: that
+    turns on a fact that you cannot see; name it."""
+    match ruling:
+        case "sound":
+            return Conclusion(CheckResult(check=CHECK, outcome="passed", detail=reason))
+        case "stopgap":
+            return Conclusion(CheckResult(check=CHECK, outcome="passed", detail=f"Only a stopgap. {reason}"))
+        case "wrong":
+            return Conclusion(CheckResult(check=CHECK, outcome="failed", detail=reason))
+        case "unsure":
+            return Conclusion(CheckResult(check=CHECK, outcome="not run", detail=f"The judge cannot tell. {reason}"))
