@@ -58,6 +58,10 @@ def git(
     return done
 
 
+def origin_url(checkout: Path) -> str | None:
+    return _text(git(checkout, "config", "remote.origin.url", check=False).stdout).strip() or None
+
+
 class GitRepository:
     def __init__(self, folder: Path, name: str, remote: Callable[[], Remote]) -> None:
         self._folder, self._name, self._remote = folder.absolute(), name, remote
@@ -72,6 +76,12 @@ class GitRepository:
             if not (attributes := self._folder / "info/attributes").exists():
                 attributes.write_text(VERBATIM)
             self._online(["fetch", "--quiet", "--prune", "--no-write-fetch-head"], MIRRORED)
+
+    def fetch_pull(self, number: int) -> None:
+        with self._alone():
+            self._online(
+                ["fetch", "--quiet", "--no-write-fetch-head"], [f"+refs/pull/{number}/head:refs/pull/{number}"]
+            )
 
     def default_branch(self) -> str:
         if not (self._default_branch and self.resolve(f"refs/heads/{self._default_branch}")):

@@ -13,7 +13,7 @@ import httpx2
 from pydantic import SecretStr
 
 from bot.domain.errors import NotFoundError, PermanentError, TemporaryError
-from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
+from bot.domain.forge import STATUS_CONTEXT, Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
 from bot.domain.values import Json, dig
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ TIMEOUT_SECONDS = 30
 PAGE_SIZE = 50
 UNSAID_REVIEWS = ("PENDING", "REQUEST_REVIEW")
 WRITING = ("write", "admin", "owner")
+PASSES = {"success": True, "failure": False, "error": False}
 ADVICE = {
     401: "Check that SDO_FORGE_TOKEN is complete and has not been revoked.",
     403: "Check that SDO's account may write to the repository, and that SDO_FORGE_TOKEN has the scopes "
@@ -96,8 +97,13 @@ class GiteaForge:
         self._send("PATCH", f"/repos/{ref.repository}/issues/comments/{comment_id}", {"body": body})
 
     def set_status(self, repository: str, commit: str, state: StatusState, description: str) -> None:
-        fields = {"state": state, "description": description, "context": "sdo/judge"}
+        fields = {"state": state, "description": description, "context": STATUS_CONTEXT}
         self._send("POST", f"/repos/{repository}/statuses/{commit}", fields)
+
+    def ci_results(self, repository: str, commit: str) -> dict[str, bool]:
+        statuses = sorted(self._pages(f"/repos/{repository}/commits/{commit}/statuses"), key=lambda each: each["id"])
+        states = {status["context"]: status["status"] for status in statuses if status["context"] != STATUS_CONTEXT}
+        return {name: PASSES[state] for name, state in states.items() if state in PASSES}
 
     def can_write(self, repository: str, login: str) -> bool:
         path = f"/repos/{repository}/collaborators/{quote(login, safe='')}/permission"
@@ -133,7 +139,7 @@ class GiteaForge:
         for review in self._pages(f"{_path(ref)}/reviews"):
             if review["state"] in UNSAID_REVIEWS:
                 continue
-            if review["body"]:
+            if review["body"] or review["state"] != "COMMENT":
                 yield self._comment("review", review, review["submitted_at"])
             if review["comments_count"]:
                 for remark in self._get(f"{_path(ref)}/reviews/{review['id']}/comments"):
@@ -218,4 +224,7 @@ def _thread(repository: str, kind: ThreadKind, source: Json) -> Thread:
         state="merged" if merged else source["state"],
         head=dig(source, "head", "sha"),
         merge_commit=source["merge_commit_sha"] if merged else None,
+        base=dig(source, "base", "ref"),
+        author=dig(source, "user", "login") if kind == "pull" else None,
+        from_fork=dig(source, "head", "repo_id") != dig(source, "base", "repo_id"),
     )

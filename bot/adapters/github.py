@@ -13,8 +13,10 @@ from typing import Literal
 
 import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
+from github.CommitStatus import CommitStatus
 from github.Issue import Issue
 from github.IssueComment import IssueComment
+from github.PaginatedList import PaginatedList
 from github.PullRequest import PullRequest
 from github.PullRequestComment import PullRequestComment
 from github.PullRequestReview import PullRequestReview
@@ -23,13 +25,14 @@ from pydantic import SecretStr
 from urllib3 import Retry
 
 from bot.domain.errors import NotFoundError, PermanentError, SdoError, TemporaryError
-from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadRef
+from bot.domain.forge import STATUS_CONTEXT, Comment, Remote, StatusState, Thread, ThreadRef
 from bot.domain.values import dig
 
 API_VERSION = "2022-11-28"  # The next one drops `merge_commit_sha`.
 STATUS_LENGTH = 140
 # Send everything once. PyGithub takes these redirects for success, which would lose a write in silence.
 SEND_ONCE = Retry(total=0, status_forcelist=[302, 307, 308], allowed_methods=None)
+PASSES = {"success": True, "failure": False, "error": False, "timed_out": False}
 ADVICE = {
     401: "Check that SDO_FORGE_TOKEN is complete and has not expired.",
     403: "Check that SDO_FORGE_TOKEN may write contents, pull requests, issues and commit statuses.",
@@ -57,11 +60,9 @@ class GitHubForge:
     def find_pull(self, repository: str, branch: str) -> Thread | None:
         owner = repository.partition("/")[0]
         with self._open(repository) as repo:
-            for pull in repo.get_pulls("all", sort="created", direction="desc", head=f"{owner}:{branch}"):
-                # The filter also lets through forks that have the same owner.
-                if pull.head.repo and pull.head.repo.id == pull.base.repo.id:
-                    return _thread(repository, pull)
-        return None
+            pulls = repo.get_pulls("all", sort="created", direction="desc", head=f"{owner}:{branch}")
+            # The filter also lets through forks that have the same owner.
+            return next((_thread(repository, pull) for pull in pulls if not _from_fork(pull)), None)
 
     def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Thread:
         with self._open(repository) as repo:
@@ -109,7 +110,24 @@ class GitHubForge:
 
     def set_status(self, repository: str, commit: str, state: StatusState, description: str) -> None:
         with self._open(repository) as repo:
-            repo.get_commit(commit).create_status(state, description=_fit(description), context="sdo/judge")
+            repo.get_commit(commit).create_status(state, description=_fit(description), context=STATUS_CONTEXT)
+
+    def ci_results(self, repository: str, commit: str) -> dict[str, bool]:
+        with self._open(repository) as repo:
+            subject = repo.get_commit(commit)
+            # PyGithub's own call for this takes a legacy route.
+            statuses = PaginatedList(CommitStatus, subject.requester, f"{subject.url}/statuses", None)
+            states = {status.context: status.state for status in reversed(list(statuses))}
+            try:
+                runs = [(run.name, run.conclusion) for run in subject.get_check_runs()]
+            except GithubException as error:
+                # A fine-grained token cannot be given the right to read a private repository's check runs.
+                if error.status != 403 or isinstance(_translate(error, repository), TemporaryError):
+                    raise
+                runs = []
+        ended = [(name, PASSES[state]) for name, state in (*states.items(), *runs) if state in PASSES]
+        # Two workflows may each have a job of one name. The failure is sorted last, and so wins.
+        return {name: passed for name, passed in sorted(ended, reverse=True) if name != STATUS_CONTEXT}
 
     def can_write(self, repository: str, login: str) -> bool:
         with self._open(repository) as repo:
@@ -123,7 +141,7 @@ class GitHubForge:
     def _reviews(self, pull: PullRequest) -> Iterator[Comment]:
         submitted = {review.id: review for review in pull.get_reviews() if review.state != "PENDING"}
         for review in submitted.values():
-            if review.body:
+            if review.body or review.state != "COMMENTED":
                 yield self._comment("review", review, review.submitted_at)
         for remark in pull.get_review_comments() if submitted else ():
             if its_review := submitted.get(remark.pull_request_review_id):
@@ -214,9 +232,18 @@ def _thread(repository: str, subject: PullRequest | Issue) -> Thread:
     )
     if isinstance(subject, Issue):
         return thread
-    if not subject.merged_at:  # Until then, `merge_commit_sha` names a trial merge that is on no branch.
-        return thread.but(head=subject.head.sha)
-    return thread.but(head=subject.head.sha, state="merged", merge_commit=subject.merge_commit_sha)
+    thread = thread.but(
+        head=subject.head.sha,
+        base=subject.base.ref,
+        author=subject.user.login if subject.user else None,
+        from_fork=_from_fork(subject),
+    )
+    # Until it is merged, `merge_commit_sha` names a trial merge that is on no branch.
+    return thread.but(state="merged", merge_commit=subject.merge_commit_sha) if subject.merged_at else thread
+
+
+def _from_fork(pull: PullRequest) -> bool:
+    return not pull.head.repo or pull.head.repo.id != pull.base.repo.id
 
 
 def _fit(description: str) -> str:

@@ -19,7 +19,7 @@ import yaml
 
 from bot.adapters.git import git
 from bot.domain.errors import NotFoundError, PermanentError
-from bot.domain.forge import Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
+from bot.domain.forge import STATUS_CONTEXT, Comment, Remote, StatusState, Thread, ThreadKind, ThreadRef
 from bot.domain.values import Value
 
 ACCOUNT = "sdo"
@@ -111,9 +111,12 @@ class LocalForge:
             _write(file, _read(file, Comment).but(body=body))
 
     def set_status(self, repository: str, commit: str, state: StatusState, description: str) -> None:
-        status = _Status(context="sdo/judge", state=state, body=description)
+        status = _Status(context=STATUS_CONTEXT, state=state, body=description)
         with self._locked():
             _write(self._folder / "statuses" / f"{commit}.md", status)
+
+    def ci_results(self, repository: str, commit: str) -> dict[str, bool]:
+        return {}
 
     def can_write(self, repository: str, login: str) -> bool:
         return True
@@ -181,7 +184,8 @@ class LocalForge:
         return Thread(
             ref=ThreadRef(repository=repository, kind=record.kind, number=record.number),
             url=str(self._file(record.number)),
-            **record.model_dump(include={"title", "body", "state", "head", "merge_commit"}),
+            **record.model_dump(include={"title", "body", "state", "head", "merge_commit", "base"}),
+            author=ACCOUNT if record.kind == "pull" else None,
         )
 
     def _draft(self, kind: ThreadKind, title: str, body: str) -> _Record:

@@ -9,6 +9,7 @@ from bot.domain.values import Value
 
 ThreadKind = Literal["pull", "issue"]
 StatusState = Literal["success", "failure"]
+STATUS_CONTEXT = "sdo/judge"
 
 
 class Remote(Value):
@@ -34,6 +35,9 @@ class Thread(Value):
     state: Literal["open", "merged", "closed"]
     head: str | None = Field(None, description="A pull request's newest commit.")
     merge_commit: str | None = Field(None, description="Once merged: the base branch's commit after it.")
+    base: str | None = Field(None, description="The branch that a pull request is for.")
+    author: str | None = Field(None, description="Of a pull request.")
+    from_fork: bool = False
 
 
 class Comment(Value):

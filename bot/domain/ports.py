@@ -66,7 +66,7 @@ class Forge(Protocol):
     def close(self, ref: ThreadRef) -> None: ...
 
     def comments(self, ref: ThreadRef) -> list[Comment]:
-        """Comments, submitted reviews that say something, and their remarks on lines; oldest first."""
+        """Comments, reviews that say or decide something, and their remarks on lines; oldest first."""
 
     def add_comment(self, ref: ThreadRef, body: str) -> None: ...
 
@@ -74,6 +74,9 @@ class Forge(Protocol):
 
     def set_status(self, repository: str, commit: str, state: StatusState, description: str) -> None:
         """Under the context `sdo/judge`."""
+
+    def ci_results(self, repository: str, commit: str) -> dict[str, bool]:
+        """Whether each finished job of others passed, by name. Skipped and cancelled ones are left out."""
 
     def can_write(self, repository: str, login: str) -> bool: ...
 
@@ -83,6 +86,9 @@ class Repository(Protocol):
 
     def fetch(self) -> None:
         """Bring branches, tags and `refs/sdo/*` up to date."""
+
+    def fetch_pull(self, number: int) -> None:
+        """Bring in a pull request's commits, which no branch holds if they come from a fork."""
 
     def default_branch(self) -> str: ...
 

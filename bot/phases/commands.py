@@ -34,7 +34,7 @@ def pending_command(forge: Forge, incident: Incident) -> Command | None:
 def remarks(forge: Forge, incident: Incident) -> list[Comment]:
     """From every thread of the incident, oldest first."""
     threads = (*(proposal.pull for proposal in incident.proposals), incident.issue)
-    return [comment for _, comment in from_writers(forge, threads, lambda *_: True)]
+    return [comment for _, comment in from_writers(forge, threads, lambda _, comment: bool(comment.body))]
 
 
 def from_writers(

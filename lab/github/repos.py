@@ -1,4 +1,4 @@
-"""The operations on accounts, permissions and commit statuses."""
+"""The operations on accounts, permissions, commit statuses and check runs."""
 
 from bot.domain.values import Json
 from lab.github import views
@@ -41,10 +41,25 @@ def list_statuses(call: Call) -> list[Json]:
     return call.repo.statuses.get(call.repo.resolve(call.parameters["ref"]) or "", [])
 
 
+def create_check_run(call: Call) -> Json:
+    if views.user(call.login)["type"] != "Bot":
+        raise RefusalError(403, "You must authenticate via a GitHub App.")
+    run = {"id": new_id(), "status": "completed" if "conclusion" in call.fields else "queued", "conclusion": None}
+    call.repo.check_runs.setdefault(call.fields["head_sha"], []).insert(0, run | call.fields)
+    return run | call.fields
+
+
+def list_check_runs(call: Call) -> Json:
+    runs = call.repo.check_runs.get(call.repo.resolve(call.parameters["ref"]) or "", [])
+    return {"total_count": len(runs), "check_runs": runs}
+
+
 HANDLERS: dict[str, Handler] = {
     "users/get-authenticated": authenticated_user,
     "repos/get": lambda call: views.repository(call.repo),
     "repos/get-collaborator-permission-level": permission,
     "repos/create-commit-status": create_status,
     "repos/list-commit-statuses-for-ref": list_statuses,
+    "checks/create": create_check_run,
+    "checks/list-for-ref": list_check_runs,
 }

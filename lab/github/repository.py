@@ -16,6 +16,7 @@ class Repository:
         self.html_url, self.api_url = f"{server_url}/{name}", f"{server_url}/api/v3/repos/{name}"
         self.threads: list[Issue] = []
         self.statuses: dict[str, list[Json]] = {}
+        self.check_runs: dict[str, list[Json]] = {}
         folder.mkdir(parents=True)
         self.git("init", "--bare", "--initial-branch=main", "--template=")
         self.git("config", "receive.hideRefs", "refs/pull")  # People may fetch these, but not push to them.

@@ -55,6 +55,14 @@ def test_no_request_is_spent_on_naming_an_object(github, stand_in):
     ]
 
 
+def test_check_runs_count_as_ci_and_one_failure_of_a_name_is_enough(github, stand_in):
+    commit, actions = github.clone.push("sdo/fix"), stand_in.person("sdo[bot]", github.repository)
+    for name, conclusion in [("test", "timed_out"), ("test", "success"), ("lint", "success"), ("docs", "skipped")]:
+        actions.send("POST", "check-runs", name=name, head_sha=commit, conclusion=conclusion)
+
+    assert github.forge.ci_results(github.repository, commit) == {"test": False, "lint": True}
+
+
 def test_an_app_recognises_what_it_wrote(github, stand_in):
     app = GitHubForge(stand_in.url, stand_in.token("sdo[bot]"))
     issue = app.open_issue(github.repository, title="Help", body="<!-- marker -->")

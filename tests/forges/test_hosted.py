@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bot.adapters.git import Mirrors
 from bot.domain.errors import PermanentError
+from bot.domain.forge import ThreadRef
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -73,6 +75,31 @@ def test_the_newest_status_is_the_judges_last_word(hosted):
     newest = hosted.dev.statuses(commit)[0]
     assert (newest["context"], newest["state"]) == ("sdo/judge", "success")
     assert newest["description"].startswith("unverified: ")
+
+
+def test_ci_results_are_the_last_word_of_each_job_that_has_ended(hosted):
+    commit = hosted.clone.push("sdo/fix")
+    assert hosted.forge.ci_results(hosted.repository, commit) == {}
+    history = {"lint": ["failure", "success"], "unit": ["success", "error"], "slow": ["failure", "pending"]}
+    for context, states in history.items():
+        for state in states:
+            hosted.dev.send("POST", f"statuses/{commit}", context=context, state=state)
+    hosted.forge.set_status(hosted.repository, commit, "failure", "failed")
+
+    assert hosted.forge.ci_results(hosted.repository, commit) == {"lint": True, "unit": False}
+
+
+def test_a_persons_pull_request_tells_its_author_and_can_be_fetched_by_number(hosted, tmp_path):
+    head = hosted.clone.push("mine")
+    number = hosted.dev.open_pull("mine", "Mine")
+    mirror = Mirrors(tmp_path / "cache", hosted.forge.remote)[hosted.repository]
+    mirror.fetch()
+
+    pull = hosted.forge.thread(ThreadRef(repository=hosted.repository, kind="pull", number=number))
+    mirror.fetch_pull(number)
+
+    assert (pull.author, pull.base, pull.from_fork) == ("dev", "main", False)
+    assert mirror.resolve(f"refs/pull/{number}") == head
 
 
 def test_only_writers_can_write(hosted):
