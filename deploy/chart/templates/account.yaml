@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Values.serviceAccount | quote }}
+  namespace: {{ .Release.Namespace | quote }}
