@@ -16,7 +16,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import tools
+from lab import pool, tools
 from lab.forward import forward_port
 from lab.layout import ARGOCD_PORT, CGROUPS, GITEA_PORT, LABS, Layout, Manifest
 from lab.network import network_of
@@ -90,6 +90,20 @@ class Lab:
     def notify(self, url: str, secret: str) -> None:
         """Have Argo CD POST an application's namespace and name to the URL whenever its state changes."""
         self.apply(*webhook_settings(url, secret))
+
+    def install_pool(self, *, production: bool = True) -> None:
+        """Add the pool to SDO's chart, so that SDO rehearses. Without `production`, SDO may read nothing else."""
+        with self.network():
+            pool.install_chart(self._layout, pool=True, production=production)
+
+    def withdraw_pool(self) -> None:
+        with self.network():
+            pool.withdraw(self._layout)
+
+    @contextmanager
+    def without_network_policies(self) -> Iterator[None]:
+        with self.network(), pool.unenforced(self._layout):
+            yield
 
     def argocd_password(self) -> str:
         """The password of Argo CD's user `admin`."""

@@ -1,4 +1,4 @@
-"""SDO itself on the lab, run as its users run it: a command, with read-only access to the cluster."""
+"""SDO itself on the lab, run as its users run it: a command, under the chart's ServiceAccount."""
 
 import os
 import secrets

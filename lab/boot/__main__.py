@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lab.boot import argocd, gitea, kubernetes, node, seal
+from lab.boot import argocd, controllers, enforcer, gitea, kubernetes, node, seal
 from lab.boot.machine import Machine
 
 
@@ -22,13 +22,17 @@ def main(name: str) -> None:
         threading.Thread(target=_exit_with_owner, daemon=True).start()
 
     seal.seal(machine)
+    enforcer.install_plugins(machine)
     with ThreadPoolExecutor() as pool:
         git_server = pool.submit(gitea.start, machine)
         runtime = pool.submit(node.start_runtime, machine)
         kubernetes.start(machine)
         gitops = pool.submit(argocd.start, machine)
+        account = pool.submit(kubernetes.create_sdo_account, machine)
+        controllers.start(machine)
         runtime.result()
         node.join(machine)
+        account.result()
         gitops.result()
         git_server.result()
 

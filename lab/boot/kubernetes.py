@@ -1,15 +1,15 @@
-"""The control plane, with one administrator and one account that can only read."""
+"""The control plane, with one administrator and SDO's account."""
 
 import base64
 import secrets
 from pathlib import Path
 
+from lab import pool
 from lab.boot.machine import Machine, write_private
 from lab.layout import NODE_IP, SERVICE_NETWORK
 from lab.processes import run, wait_until
 
 VALID_DAYS = 365
-VOLUMES = 20
 
 
 def certificate_of(machine: Machine) -> Path:
@@ -52,8 +52,6 @@ def start(machine: Machine) -> None:
         f"--root-ca-file={certificate}",
         f"--service-account-private-key-file={key}",
     )
-    _create_reader(machine)
-    _create_volumes(machine)
 
 
 def _create_certificate(certificate: Path, key: Path) -> None:
@@ -70,15 +68,7 @@ def _write_kubeconfig(machine: Machine, path: Path, token: str) -> None:
     write_private(path, machine.render("kubeconfig.yaml", authority=authority, token=token))
 
 
-def _create_reader(machine: Machine) -> None:
-    machine.kubectl("create", "--filename=-", input=machine.render("reader.yaml"))
-    token = machine.kubectl("create", "token", "reader", "--namespace=sdo", f"--duration={VALID_DAYS * 24}h")
+def create_sdo_account(machine: Machine) -> None:
+    pool.install_chart(machine, pool=False)
+    token = machine.kubectl("create", "token", "sdo", "--namespace=sdo", f"--duration={VALID_DAYS * 24}h")
     _write_kubeconfig(machine, machine.reader_kubeconfig, token.strip())
-
-
-def _create_volumes(machine: Machine) -> None:
-    """Nothing provisions volumes here, so the default class has a stock of ready-made ones."""
-    folders = [machine.folder(f"volumes/volume-{number}") for number in range(VOLUMES)]
-    for folder in folders:
-        folder.chmod(0o777)
-    machine.kubectl("create", "--filename=-", input=machine.render("volumes.yaml", folders=folders))

@@ -43,7 +43,7 @@ def test_the_reader_can_read_applications_and_pods(lab):
     ["get secrets", "get secret argocd-secret", "create configmap new", "delete appproject default"],
 )
 def test_the_reader_can_neither_read_secrets_nor_write(lab, command):
-    with pytest.raises(LabError, match='User "system:serviceaccount:sdo:reader" cannot'):
+    with pytest.raises(LabError, match='User "system:serviceaccount:sdo:sdo" cannot'):
         lab.kubectl(f"--kubeconfig={lab.reader_kubeconfig}", *command.split())
 
 
