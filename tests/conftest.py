@@ -3,6 +3,8 @@ from collections.abc import Iterator
 
 import pytest
 
+from bot.adapters.pool import NamespacePool
+from bot.adapters.pool_cluster import PoolCluster
 from lab.cluster import Lab
 from lab.tools import why_unavailable
 
@@ -27,3 +29,17 @@ def inside(lab: Lab) -> Iterator[None]:
     """Run the test on the lab's network, with the threads and processes that it starts."""
     with lab.network():
         yield
+
+
+@pytest.fixture(scope="module")
+def pooled_lab(lab: Lab) -> Iterator[Lab]:
+    """The lab with the pool, in which `sdo` rehearses. Other modules' tests find none."""
+    lab.install_pool()
+    yield lab
+    lab.withdraw_pool()
+
+
+@pytest.fixture
+def pool(pooled_lab: Lab, inside: None) -> NamespacePool:
+    """Under the chart's own RBAC."""
+    return NamespacePool(PoolCluster(str(pooled_lab.reader_kubeconfig)))

@@ -1,4 +1,4 @@
-"""A Kubernetes cluster, read-only: this adapter can only send GET.
+"""A Kubernetes cluster, read-only: this adapter only sends GET.
 
 Replies are parsed as plain JSON. The client's typed models are twenty times slower and cover only built-in kinds.
 """
@@ -27,12 +27,20 @@ LOG_LINES = 1000
 LOG_BYTES = 2_000_000
 
 
-class AbsentError(PermanentError):
+class StatusError(PermanentError):
+    """The API server said no."""
+
+    def __init__(self, message: str, status: int = 404, reason: str = "") -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason or message
+
+
+class AbsentError(StatusError):
     """The cluster has no such thing."""
 
 
 class Cluster:
-    def __init__(self, kubeconfig: str | None) -> None:
+    def __init__(self, kubeconfig: str | None, setting: str = "KUBECONFIG") -> None:
         configuration = client.Configuration()
         in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not Path("~/.kube/config").expanduser().exists()
         try:
@@ -41,7 +49,7 @@ class Cluster:
             else:
                 config.load_kube_config(kubeconfig, client_configuration=configuration)  # type: ignore[no-untyped-call]
         except (config.ConfigException, YAMLError, OSError) as error:
-            raise PermanentError(f"No cluster to read: {error} Set KUBECONFIG.") from error
+            raise PermanentError(f"No cluster to read: {error} Set {setting}.") from error
         configuration.retries = 1
         self._api: Any = client.ApiClient(configuration)
         self._discovered: dict[str, tuple[float, Json]] = {}
@@ -106,7 +114,7 @@ class Cluster:
 
     def openapi(self, api_version: str) -> Json | None:
         try:
-            return self.get(f"/openapi/v3{_prefix(api_version)}")
+            return self.get(f"/openapi/v3{prefix(api_version)}")
         except AbsentError:
             return None
 
@@ -125,7 +133,7 @@ class Cluster:
                 if resource["kind"] == kind:
                     scoped = namespace and resource["namespaced"]
                     scope = f"/namespaces/{quote(namespace, safe='')}" if scoped else ""
-                    return api_version, f"{_prefix(api_version)}{scope}/{resource['name']}"
+                    return api_version, f"{prefix(api_version)}{scope}/{resource['name']}"
         raise AbsentError(f"the cluster at {self.server} has no kind {kind} in the API group '{group}'")
 
     def _group_versions(self) -> list[str]:
@@ -133,7 +141,7 @@ class Cluster:
         return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
 
     def _resources(self, api_version: str) -> list[Json]:
-        listed = self._discover(_prefix(api_version)).get("resources") or []
+        listed = self._discover(prefix(api_version)).get("resources") or []
         return [resource for resource in listed if "/" not in resource["name"]]
 
     def _discover(self, path: str) -> Json:
@@ -144,9 +152,9 @@ class Cluster:
         return document
 
     @contextmanager
-    def _open(self, path: str, query: Json, seconds: int) -> Iterator[Any]:
+    def _open(self, path: str, query: Json, seconds: int, method: str = "GET", **content: Any) -> Iterator[Any]:
         request = self._api.param_serialize(
-            "GET", path, query_params=list(query.items()), auth_settings=["BearerToken"]
+            method, path, query_params=list(query.items()), auth_settings=["BearerToken"], **content
         )
         try:
             response = self._api.call_api(*request, _request_timeout=(5, seconds)).response
@@ -160,7 +168,7 @@ class Cluster:
             raise TemporaryError(f"the reply of {self.server} for {path} is cut off or is not JSON") from error
 
 
-def _prefix(api_version: str) -> str:
+def prefix(api_version: str) -> str:
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
@@ -170,4 +178,7 @@ def _error(status: int, path: str, body: bytes) -> Exception:
     if status == 404 or (status == 400 and path.endswith("/log")):  # A container that has not run.
         return AbsentError(message)
     # 410: the cursor of a long listing has expired.
-    return TemporaryError(message) if status >= 500 or status in (408, 410, 429) else PermanentError(message)
+    passing = status >= 500 or status in (408, 410, 429)
+    # Server-side apply answers 500 to a manifest that does not fit its schema.
+    malformed = str(reason).startswith("failed to create typed patch object")
+    return TemporaryError(message) if passing and not malformed else StatusError(message, status, str(reason))

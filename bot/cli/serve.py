@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def run(host: str, port: int) -> None:
     settings = Settings.load()
-    services = connect(settings)
+    services = connect(settings, serving=True)
     start_logging(services.redactor.text)
     applications = services.applications.all()
     try:

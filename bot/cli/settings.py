@@ -14,6 +14,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True)
 
     kubeconfig: str | None = None
+    sdo_pool_kubeconfig: str | None = None
     sdo_argocd_namespace: str = ""
     sdo_argocd_url: str | None = Field(None, pattern=r"^https?://")
     sdo_argocd_token: SecretStr | None = None

@@ -7,6 +7,8 @@ from bot.adapters.argocd_api import ArgoCdApi
 from bot.adapters.claude import Claude
 from bot.adapters.git import Mirrors
 from bot.adapters.kubernetes import Cluster
+from bot.adapters.pool import NamespacePool
+from bot.adapters.pool_cluster import PoolCluster
 from bot.adapters.templater import Programs
 from bot.cli.settings import Settings, revealed
 from bot.diagnosis.redaction import Redactor
@@ -14,7 +16,7 @@ from bot.domain.ports import Forge, Model
 from bot.phases.services import Services
 
 
-def connect(settings: Settings, *, dry_run: bool = False) -> Services:
+def connect(settings: Settings, *, dry_run: bool = False, serving: bool = False) -> Services:
     cluster, forge, cache = (
         Cluster(settings.kubeconfig),
         _forge(settings),
@@ -32,6 +34,7 @@ def connect(settings: Settings, *, dry_run: bool = False) -> Services:
         home=settings.sdo_home,
         dry_run=dry_run,
         remote_renderer=_argocd_api(settings),
+        pool=None if dry_run else _pool(settings, serving),
     )
 
 
@@ -51,6 +54,16 @@ def _forge(settings: Settings) -> Forge:
             from bot.adapters.local_forge import LocalForge
 
             return LocalForge(Path(url or ".").expanduser().resolve())
+
+
+def _pool(settings: Settings, serving: bool) -> NamespacePool:
+    elsewhere = settings.sdo_pool_kubeconfig
+    pool = NamespacePool(
+        PoolCluster(elsewhere, "SDO_POOL_KUBECONFIG") if elsewhere else PoolCluster(settings.kubeconfig)
+    )
+    if serving:
+        pool.keep_tended()
+    return pool
 
 
 def _argocd_api(settings: Settings) -> ArgoCdApi | None:

@@ -8,6 +8,19 @@ from bot.domain.ports import Environment
 from bot.domain.resources import ResourceId
 from bot.domain.values import Json
 
+# All that a stage takes, with each kind's API version and plural. A controller outside would act on anything else.
+STAGE_KINDS = {
+    "Deployment": ("apps/v1", "deployments"),
+    "StatefulSet": ("apps/v1", "statefulsets"),
+    "Job": ("batch/v1", "jobs"),
+    "Pod": ("v1", "pods"),
+    "Service": ("v1", "services"),
+    "PersistentVolumeClaim": ("v1", "persistentvolumeclaims"),
+    "ConfigMap": ("v1", "configmaps"),
+    "Secret": ("v1", "secrets"),
+    "ServiceAccount": ("v1", "serviceaccounts"),
+}
+
 
 class NoRehearsalError(PermanentError):
     """No safe namespace can be had. Its message goes into the verdict."""
@@ -18,7 +31,7 @@ class RefusedError(PermanentError):
 
 
 class Stage(Protocol):
-    """One namespace of the pool, empty when handed over, and shown to be sealed."""
+    """One namespace of the pool, shown to be sealed, and empty but for SDO's own pods, `sdo-runner*`."""
 
     @property
     def namespace(self) -> str: ...
@@ -33,10 +46,14 @@ class Stage(Protocol):
     def delete(self, resource: ResourceId) -> None:
         """With its pods, and without waiting. It need not exist."""
 
-    def run_python(self, source: str, argument: str, seconds: float) -> str:
-        """Runs a script of SDO's own in a pod here, with only the standard library, and gives what it printed."""
+    def run_python(self, source: str, argument: str, seconds: float, pod: Json | None = None) -> str:
+        """Runs a script of SDO's own in a pod here, with only the standard library, and gives what it printed.
+
+        `argument` is its `sys.argv[1]`. `pod` holds fields of the pod's spec; calls with the same ones share a pod.
+        Raises TemporaryError if the script fails or overruns.
+        """
 
 
 class Pool(Protocol):
     def stage(self) -> AbstractContextManager[Stage]:
-        """Waits a while for a free one, and wipes it afterwards. Raises NoRehearsalError."""
+        """Waits a while for a free one, and wipes it afterwards. Entering and leaving raise NoRehearsalError."""

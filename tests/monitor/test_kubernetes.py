@@ -3,7 +3,7 @@ from threading import Thread
 
 import pytest
 
-from bot.adapters.kubernetes import AbsentError, Cluster
+from bot.adapters.kubernetes import AbsentError, Cluster, StatusError
 from bot.domain.errors import PermanentError, TemporaryError
 from tests.forges.canned import HANG_UP, CannedServer
 
@@ -32,7 +32,7 @@ def cluster(server, tmp_path):
 @pytest.mark.parametrize(
     ("status", "error"),
     [
-        *((status, PermanentError) for status in (400, 401, 403)),
+        *((status, StatusError) for status in (400, 401, 403)),
         (404, AbsentError),
         *((status, TemporaryError) for status in (410, 429, 500, 503)),
     ],

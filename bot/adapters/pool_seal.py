@@ -1,0 +1,85 @@
+"""Whether a namespace of the pool is sealed. Its policy says that it should be; only the canary shows that it is."""
+
+import json
+import time
+
+from bot.adapters.pool_cluster import PoolCluster
+from bot.adapters.pool_lease import Lease
+from bot.adapters.pool_stage import POLL_SECONDS, RUNNER, NamespaceStage
+from bot.domain.stages import NoRehearsalError
+from bot.domain.values import Json, dig
+
+POLICY = "sdo-seal"
+PROOF = "sdo-bot/proof"  # On the Lease, so that it outlives this process: "POLICY'S-VERSION UNIX-TIME".
+CANARY_SECONDS = 60  # Two lookups that get no answer take this long at most.
+REINSTALL = "Install or upgrade SDO's chart; see docs/pool.md."
+
+
+class Seal:
+    def __init__(self, cluster: PoolCluster, namespace: Json) -> None:
+        """Refuses a namespace that the chart did not make: one that was labelled by mistake must not be wiped."""
+        self._cluster, self.name = cluster, namespace["metadata"]["name"]
+        notes = dig(namespace, "metadata", "annotations", default={})
+        self.image, self._witness = notes.get("sdo-bot/image", ""), notes.get("sdo-bot/witness", "")
+        if not (self.image and self._witness):
+            raise NoRehearsalError(
+                f"{self.name} has the pool's label, but SDO's chart did not make it. Remove the label."
+            )
+        if dig(namespace, "metadata", "labels", "pod-security.kubernetes.io/enforce") not in ("baseline", "restricted"):
+            raise NoRehearsalError(f"{self.name} does not enforce Pod Security. {REINSTALL}")
+        self._version = self._policy_version()
+
+    def witness(self) -> str:
+        """The address of a pod outside the seal that answers, and itself reaches the API server."""
+        for pod in self._cluster.objects("", "Pod", self._witness):
+            conditions = {each["type"]: each["status"] for each in dig(pod, "status", "conditions", default=[])}
+            if conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]:
+                return str(pod["status"]["podIP"])
+        raise NoRehearsalError(
+            "The pool's witness is not ready, so a blocked canary would prove nothing. "
+            f"See `kubectl describe pods --namespace {self._witness}`."
+        )
+
+    def is_proven(self, lease: Lease, within_seconds: float) -> bool:
+        version, _, when = lease.notes.get(PROOF, "").partition(" ")
+        return version == self._version and when.isdecimal() and 0 <= time.time() - int(when) < within_seconds
+
+    def prove(self, stage: NamespaceStage, lease: Lease) -> None:
+        """Waits for the canary that started with the stage."""
+        lease.notes[PROOF] = ""
+        report = self._report(stage)
+        if report["reached"]:
+            raise NoRehearsalError(
+                f"A canary in {self.name} reached {' and '.join(report['reached'])}, so a rehearsal could reach "
+                "production. Use a network plugin that enforces NetworkPolicy from a pod's start, or set "
+                "SDO_POOL_KUBECONFIG to a cluster that has one."
+            )
+        if not report["dns"]:
+            raise NoRehearsalError(
+                f"Pods in {self.name} cannot use the cluster's DNS. Name its servers in the chart's `pool.dns`."
+            )
+        if self._policy_version() != self._version:
+            raise NoRehearsalError(f"The NetworkPolicy of {self.name} changed during the rehearsal.")
+        self.witness()
+        lease.notes[PROOF] = f"{self._version} {int(time.time())}"
+
+    def _report(self, stage: NamespaceStage) -> Json:
+        deadline = time.monotonic() + CANARY_SECONDS
+        while time.monotonic() < deadline:
+            stage.await_runner(RUNNER)
+            printed = self._cluster.logs(self.name, RUNNER, "python", previous=False)
+            for line in printed.splitlines():
+                if line.startswith('{"reached"') and line.endswith("}"):
+                    return dict(json.loads(line))
+            time.sleep(POLL_SECONDS)
+        raise NoRehearsalError(f"The canary in {self.name} gave no answer. Check the chart's `pool.dns`.")
+
+    def _policy_version(self) -> str:
+        found = self._cluster.objects("networking.k8s.io", "NetworkPolicy", self.name)
+        policies = {policy["metadata"]["name"]: policy for policy in found}
+        if (seal := policies.pop(POLICY, None)) is None:
+            raise NoRehearsalError(f"{self.name} lacks the NetworkPolicy {POLICY}. {REINSTALL}")
+        # Policies add up, and the canary tries only two addresses.
+        if openings := [name for name, policy in policies.items() if policy["spec"].get("egress")]:
+            raise NoRehearsalError(f"The NetworkPolicy {openings[0]} opens a way out of {self.name}. Remove it.")
+        return f"{seal['metadata']['uid']}/{seal['metadata']['generation']}"

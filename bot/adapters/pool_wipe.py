@@ -1,0 +1,57 @@
+"""Empties a namespace of the pool."""
+
+import time
+from contextlib import suppress
+
+from bot.adapters.kubernetes import AbsentError
+from bot.adapters.pool_cluster import PoolCluster, path_of
+from bot.adapters.pool_lease import Lease
+from bot.domain.errors import TemporaryError
+from bot.domain.stages import STAGE_KINDS
+from bot.domain.values import Json
+
+WIPE_SECONDS = 60
+POLL_SECONDS = 0.1
+KEEP = "sdo-bot/keep"
+# Controllers put some of these back at once, so they are deleted once and not until none is left.
+_SETTINGS = {
+    "configmaps": {"labelSelector": f"!{KEEP}", "fieldSelector": "metadata.name!=kube-root-ca.crt"},
+    "secrets": {"labelSelector": f"!{KEEP}"},
+    "serviceaccounts": {"labelSelector": f"!{KEEP}"},
+}
+_RUNNING = [("apps/v1", "replicasets"), *(kind for kind in STAGE_KINDS.values() if kind[1] not in _SETTINGS)]
+
+
+class StuckError(TemporaryError):
+    """Something will not go away, such as a pod on a node that is down."""
+
+
+def wipe(cluster: PoolCluster, lease: Lease) -> None:
+    """Returns when every container has stopped, and a new pod would be admitted."""
+    namespace, deadline = lease.namespace, time.monotonic() + WIPE_SECONDS
+
+    def clear(api_version: str, plural: str, **selectors: str) -> list[Json]:
+        lease.require()
+        found = cluster.delete_all(path_of(api_version, plural, namespace), selectors)
+        for metadata in found:
+            if any(not name.startswith("kubernetes.io/") for name in metadata.get("finalizers", [])):
+                with suppress(AbsentError):
+                    path = path_of(api_version, plural, namespace, metadata["name"])
+                    cluster.merge(path, {"metadata": {"finalizers": None}})
+        return found
+
+    def pause(reason: str) -> None:
+        if time.monotonic() > deadline:
+            raise StuckError(f"{namespace} {reason} after {WIPE_SECONDS} s of wiping")
+        time.sleep(POLL_SECONDS)
+
+    left = _RUNNING
+    while left := [kind for kind in left if clear(*kind)]:
+        pause(f"still holds {left[0][1]}")
+        # A controller may have made one more pod while it was being deleted.
+        left = left if ("v1", "pods") in left else [*left, ("v1", "pods")]
+    for plural, selectors in _SETTINGS.items():
+        clear("v1", plural, **selectors)
+    clear("v1", "events")
+    while not cluster.object("", "ServiceAccount", namespace, "default"):
+        pause("has no default ServiceAccount")
