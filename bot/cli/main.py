@@ -45,6 +45,34 @@ def check(
 
 
 @app.command
+def understand(
+    path: Path = Path(),
+    /,
+    *,
+    name: str | None = None,
+    values: Annotated[tuple[Path, ...], Parameter(alias="-f")] = (),
+    no_model: bool = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write or refresh kb/apps/NAME/architecture.md from a checkout's manifests and source. Needs no cluster.
+
+    Parameters
+    ----------
+    path
+        A repository, a chart, an overlay, a folder of manifests, or only source code.
+    name
+        The application's name in Argo CD. By default, the folder's.
+    values
+        A Helm values file; may be repeated.
+    no_model
+        Write only the facts, even if a model is set up.
+    """
+    from bot.cli.understand import run
+
+    run(path, name=name, values=values, use_model=not no_model, as_json=as_json)
+
+
+@app.command
 def scan(*, as_json: AsJson = False) -> int:
     """Report on every application, read-only: what is wrong and what SDO would propose. Exits 1 if any is unwell."""
     from bot.cli.scan import run

@@ -1,0 +1,197 @@
+"""The facts about a path on disk, which may hold the same application in several forms, or only its source."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from posixpath import basename, commonpath, dirname
+
+from bot.diagnosis.topology.alternatives import groups, merged
+from bot.domain.errors import PermanentError, RenderError
+from bot.domain.ports import Templater
+from bot.domain.resources import FieldPath, Rendering, ResourceId
+from bot.domain.values import dig
+from bot.knowledge.architecture.builds import COMPOSE, composed
+from bot.knowledge.architecture.codebase import Codebase
+from bot.knowledge.architecture.components import Component, Facts
+from bot.knowledge.architecture.source_map import SourceMap
+from bot.knowledge.architecture.workloads import Locate, Workloads
+from bot.manifests.files import Files
+from bot.manifests.identity import by_identity
+from bot.manifests.local import NAMESPACE, local_sources
+from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of
+from bot.manifests.tools.target import KUSTOMIZATION_FILES
+from bot.manifests.trace import Tracer
+from bot.manifests.yaml import load_all
+
+MOST_RENDERED = 60
+_TOOL_FILES = ("Chart.yaml", *KUSTOMIZATION_FILES)
+_ASIDE = re.compile(r"(^|/)(\.\w+|tests?|testdata|e2e|examples?|samples?|extras|([\w\-]*-)?docs?)/")
+
+
+@dataclass(frozen=True)
+class Form:
+    origins: list[str]
+    rendering: Rendering
+    locate: Locate
+
+    @property
+    def place(self) -> str:
+        return commonpath(self.origins) or "."
+
+
+def traced(files: Files, prefix: str = "") -> Locate:
+    tracer = Tracer(files)
+
+    @cache
+    def locate(resource: ResourceId, path: FieldPath) -> str | None:
+        with suppress(PermanentError):
+            if location := tracer.locate(resource, path):
+                return prefix + location.file
+        return None
+
+    return locate
+
+
+def facts_of(application: str, form: Form, source_map: SourceMap) -> Facts:
+    workloads = Workloads(form.rendering, form.locate)
+    for component in workloads.components:
+        source_map.place(component)
+    workloads.connect(source_map.mentions)
+    source_map.search(workloads.components)
+    return Facts(application, workloads.components, form.origins, list(form.rendering.values()))
+
+
+class Reading(ExitStack):
+    """Its facts can be asked where a setting is made for as long as it is open."""
+
+    def __init__(self, root: Path, place: str, codebase: Codebase, templater: Templater, application: str) -> None:
+        super().__init__()
+        self._root, self._place, self._codebase, self._templater = root, place, codebase, templater
+        self._application, self._source_map = application, SourceMap(codebase, application, place)
+        self.unread: dict[str, str] = {}
+        """Why each file or folder was passed over."""
+
+    def facts(self, values: Sequence[Path]) -> Facts:
+        if values or basename(self._place) in _TOOL_FILES or self._is_tool_folder(self._place):
+            forms = [self._templated(self._place, values)]
+        else:
+            forms = self._forms()
+        facts = self._from_manifests(forms) or self._from_source()
+        used = {place for component in facts.components for place in map(dirname, component.drawn_from)}
+        facts.undeployed = [f for f in self._dockerized() if f not in used and not (f == "." and "" in used)]
+        return facts
+
+    def _from_manifests(self, forms: list[Form]) -> Facts | None:
+        """The fullest form. Where each service has its own, others join it if they deploy only other code."""
+        deployed = [(form, built, count) for form in forms for built, count in [self._deploys(form)] if count]
+        deployed.sort(key=lambda d: (-len(d[1]), -d[2], "prod" not in d[0].place, d[0].place.count("/"), d[0].place))
+        chosen: list[Form] = []
+        covered: set[str] = set()
+        for form, built, _ in deployed:
+            if not chosen or (built and covered and not built & covered):
+                chosen.append(form)
+                covered |= built
+        if not chosen:
+            return None
+        facts = facts_of(self._application, _joined(chosen), self._source_map)
+        facts.other_forms = sorted({form.place for form, _, _ in deployed} - {form.place for form in chosen})
+        return facts
+
+    def _deploys(self, form: Form) -> tuple[set[str], int]:
+        components = Workloads(form.rendering, form.locate).components
+        for component in components:
+            self._source_map.place(component)
+        return {component.source[0] for component in components if component.source}, len(components)
+
+    def _from_source(self) -> Facts:
+        by_file: dict[str, list[Component]] = {}
+        for path in filter(COMPOSE.search, self._own()):
+            with self._passing_over(path):
+                by_file[path] = composed(self._codebase, path)
+        origins = sorted(filter(by_file.__getitem__, by_file), key=lambda path: (path.count("/"), len(path)))[:1]
+        components = [component for path in origins for component in by_file[path]]
+        for component in components:
+            self._source_map.place(component)
+        if not components:
+            has_code = self._codebase.program([self._place])
+            folders = self._dockerized() or ([self._place] if has_code else [])
+            components = [self._source_map.built_from(folder) for folder in folders]
+            names = [component.name for component in components]
+            for component in (each for each in components if names.count(each.name) > 1):
+                component.name = component.source[0]
+        if not components:
+            reason = next(iter(self.unread.values()), "it holds no workload, Compose file, Dockerfile or code")
+            raise PermanentError(f"Nothing to describe in {self._root / self._place}: {reason}")
+        self._source_map.search(components)
+        settings = [{"name": each.name, "value": each.value} for c in components for each in c.settings]
+        return Facts(self._application, components, origins, [{"env": settings}])
+
+    def _forms(self) -> list[Form]:
+        own, forms = self._own(), []
+        folders = sorted({dirname(path) for path in own if basename(path) in _TOOL_FILES}, key=lambda f: (len(f), f))
+        charts = tuple(f"{folder}/" for folder in folders if f"{folder}/Chart.yaml" in self._codebase)
+        for number, folder in enumerate(f for f in folders if not f.startswith(charts)):
+            with self._passing_over(folder):
+                if number >= MOST_RENDERED:
+                    raise PermanentError(f"only {MOST_RENDERED} charts and overlays are compared; name one as PATH")
+                if not self._is_a_part(folder):
+                    forms.append(self._templated(folder, ()))
+        plain, templated = {}, tuple(f"{folder}/" for folder in folders)
+        for path in (path for path in own if path.endswith(MANIFEST_EXTENSIONS) and not path.startswith(templated)):
+            with self._passing_over(path):
+                text = self._codebase.read(path) or "" if not path.endswith(".json") else self._codebase.text(path)
+                if "apiVersion" in text and "metadata" in text and "skaffold" not in basename(path):
+                    plain[path] = by_identity(manifests_of(text.encode(), path), NAMESPACE)
+        for variant in (variant for group in groups(plain) for variant in group.variants() if variant):
+            files = {resource: path for path, rendering in variant.items() for resource in rendering}
+            forms.append(Form(list(variant), merged(variant), _by_resource(files)))
+        return forms
+
+    def _templated(self, place: str, values: Sequence[Path]) -> Form:
+        files = self.enter_context(local_sources(self._root / place, self._templater, values))
+        prefix = files.root.relative_to(self._root).as_posix() if files.root.is_relative_to(self._root) else "."
+        return Form([place], files.render(), traced(files, f"{prefix}/".removeprefix("./")))
+
+    def _own(self) -> list[str]:
+        """Without examples and tests, unless there is nothing else."""
+        paths = self._codebase.under(self._place)
+        return [path for path in paths if not _ASIDE.search(path.removeprefix(f"{self._place}/"))] or paths
+
+    def _dockerized(self) -> list[str]:
+        own = set(self._own())
+        return sorted(folder for folder, path in self._source_map.dockerfiles.items() if path in own)
+
+    def _is_tool_folder(self, folder: str) -> bool:
+        return any((self._root / folder / name).is_file() for name in _TOOL_FILES)
+
+    def _is_a_part(self, folder: str) -> bool:
+        paths = [path for name in _TOOL_FILES if (path := f"{folder}/{name}") in self._codebase]
+        documents = (document for path in paths for document in load_all(self._codebase.text(path), path))
+        return any(dig(each, "type") == "library" or dig(each, "kind") == "Component" for each in documents)
+
+    @contextmanager
+    def _passing_over(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except PermanentError as error:
+            is_placed = isinstance(error, RenderError) and (error.file or "").startswith(place)
+            self.unread[place] = str(error) if is_placed else f"{place}: {error}"
+
+
+def _by_resource(files: dict[ResourceId, str]) -> Locate:
+    return lambda resource, _: files.get(resource)
+
+
+def _joined(forms: Sequence[Form]) -> Form:
+    owners = {resource: form for form in reversed(forms) for resource in form.rendering}
+
+    def locate(resource: ResourceId, path: FieldPath) -> str | None:
+        # What Kustomize generates is asked for without its hash.
+        asked = [owners[resource]] if resource in owners else forms
+        return next(filter(None, (form.locate(resource, path) for form in asked)), None)
+
+    rendering = {resource: form.rendering[resource] for resource, form in owners.items()}
+    return Form([origin for form in forms for origin in form.origins], rendering, locate)
