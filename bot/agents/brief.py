@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from posixpath import normpath
 
+from bot.agents.metrics_tools import MetricsTools
 from bot.agents.records import Records
 from bot.diagnosis.case import Case
 from bot.domain.errors import RenderError, SdoError
@@ -40,6 +41,7 @@ class Assignment:
     shelf: Shelf
     records: Records
     remarks: Sequence[Comment]  # From people who may write.
+    metrics: MetricsTools | None = None
 
 
 def brief(assignment: Assignment, rendering: Rendering) -> str:

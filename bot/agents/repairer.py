@@ -49,6 +49,8 @@ class Repairer:
                 *(fields.trace, fields.set_field, files.edit_file, self.render, self.propose, self.escalate),
             )
         ]
+        if assignment.metrics:
+            self.tools.append(Tool(assignment.metrics.query_metrics))
 
     def read_kb(self, path: str = "") -> str:
         """A page of kb/, the reviewed knowledge about this deployment; without `path`, the list of pages."""

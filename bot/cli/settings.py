@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     sdo_forge_token: SecretStr | None = None
     sdo_home: str | None = Field(None, pattern=r"^[\w.\-]+/[\w.\-]+$")
     sdo_webhook_secret: SecretStr | None = None
+    sdo_prometheus_url: str | None = Field(None, pattern=r"^https?://")
+    sdo_prometheus_token: SecretStr | None = None
     sdo_model: str = "claude-sonnet-5-6"
     sdo_cache: Path = Field(default_factory=lambda: Path.home() / ".cache" / "sdo")
     anthropic_api_key: SecretStr | None = None

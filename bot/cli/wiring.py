@@ -9,6 +9,8 @@ from bot.adapters.git import Mirrors
 from bot.adapters.kubernetes import Cluster
 from bot.adapters.pool import NamespacePool
 from bot.adapters.pool_cluster import PoolCluster
+from bot.adapters.prometheus import Prometheus
+from bot.adapters.service_network import ServiceNetwork
 from bot.adapters.templater import Programs
 from bot.cli.settings import Settings, revealed
 from bot.diagnosis.redaction import Redactor
@@ -34,6 +36,8 @@ def connect(settings: Settings, *, dry_run: bool = False, serving: bool = False)
         home=settings.sdo_home,
         dry_run=dry_run,
         remote_renderer=_argocd_api(settings),
+        metrics=_prometheus(settings),
+        inside_cluster=ServiceNetwork(cluster).is_inside,
         pool=None if dry_run else _pool(settings, serving),
     )
 
@@ -64,6 +68,11 @@ def _pool(settings: Settings, serving: bool) -> NamespacePool:
     if serving:
         pool.keep_tended()
     return pool
+
+
+def _prometheus(settings: Settings) -> Prometheus | None:
+    url = settings.sdo_prometheus_url
+    return Prometheus(url, revealed(settings.sdo_prometheus_token)) if url else None
 
 
 def _argocd_api(settings: Settings) -> ArgoCdApi | None:

@@ -24,12 +24,7 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _spelled(value: object) -> object:
-    """YAML reads `contains: 200` as a number."""
-    return str(value) if type(value) is int else value
-
-
-Text = Annotated[str, StringConstraints(min_length=1, max_length=2000), BeforeValidator(_spelled)]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\r\n]*$")]
 Headers = dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")], Text]
@@ -116,6 +111,9 @@ class Check(Value):
     def services(self) -> list[str]:
         return list(dict.fromkeys(step.target.service for step in self.steps))
 
+    def repeats(self, other: "Check") -> bool:
+        return self.name == other.name or self.steps == other.steps
+
 
 class Invariant(Check):
     """An assumption that a repair must not break, although breaking it would make nothing look unhealthy."""
@@ -132,5 +130,6 @@ class Reading(Value):
     detail: str = Field("", description="Why it failed. It quotes the application, so it is not yet redacted.")
     service: str = Field("", description="Of the step that failed.")
     answered: bool = Field(False, description="That step was answered, if wrongly; so the way there is open.")
+    refused: bool = Field(False, description="Its connection was turned away, rather than lost.")
     reached: tuple[str, ...] = Field((), description="The Services that answered.")
     replies: tuple[str, ...] = Field((), description="The start of each, where that was asked for.")

@@ -26,9 +26,14 @@ class Ailment(StrEnum):
     NEVER_READY = "never-ready"
     NO_ENDPOINTS = "no-endpoints"
     BROKEN_REFERENCE = "broken-reference"
+    CHECK_FAILED = "check-failed"
+    ALERT = "alert"
     SYNC_HUNG = "sync-hung"
     DEGRADED = "degraded"
 
+
+UNDECIDED = timedelta(days=3650)
+"""A patience that does not run out: such a symptom keeps an application from counting as healthy, and no more."""
 
 PHRASES = {
     Ailment.ERROR_CONDITION: "has an error in Argo CD",
@@ -43,6 +48,8 @@ PHRASES = {
     Ailment.NEVER_READY: "never becomes ready",
     Ailment.NO_ENDPOINTS: "has no endpoints",
     Ailment.BROKEN_REFERENCE: "has a broken reference",
+    Ailment.CHECK_FAILED: "fails the check",
+    Ailment.ALERT: "has the alert",
     Ailment.SYNC_HUNG: "is stuck in a sync",
     Ailment.DEGRADED: "is Degraded",
 }
@@ -54,6 +61,7 @@ class Symptom(Value):
     message: str
     pod: str | None = None
     container: str | None = None
+    name: str | None = Field(None, description="Of the check or the alert, if it is one.")
     reference: str | None = Field(None, description="The fingerprint of its finding, if it is one.")
     since: datetime | None = Field(None, description="When it began, if the cluster says.")
     patience: timedelta = Field(timedelta(0), description="How long a healthy rollout may look like this.")
@@ -63,11 +71,16 @@ class Symptom(Value):
     @property
     def fingerprint(self) -> str:
         """The same for every pod and every recurrence."""
-        return self.reference or f"{self.ailment}:{self.resource.namespace}/{self.resource}:{self.container or ''}"
+        part = self.container or self.name or ""
+        return self.reference or f"{self.ailment}:{self.resource.namespace}/{self.resource}:{part}"
 
     @property
     def headline(self) -> str:
-        return f"{self.resource} {PHRASES[self.ailment]}"
+        return f"{self.resource} {PHRASES[self.ailment]}" + (f" “{self.name}”" if self.name else "")
+
+    @property
+    def undecided(self) -> "Symptom":
+        return self.but(patience=UNDECIDED)
 
 
 class LogExcerpt(Value):

@@ -10,9 +10,11 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from bot.domain.applications import AppKey
+from bot.domain.checks import Check
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.incidents import AppRecord, Healthy, Incident
 from bot.domain.values import Value
+from bot.knowledge.checks import paths_of, read_checks
 from bot.knowledge.shelf import Shelf
 from bot.phases.gate import Gate
 from bot.phases.services import Services
@@ -35,6 +37,7 @@ class Home:
         self._files: dict[str, bytes | None] = {}  # Of that commit, as far as they have been read.
         self._unwritten: dict[str, str] = {}
         self._policies: tuple[str, Policies] | None = None
+        self._check_files: tuple[str, set[str]] = "", set()
         self.branch = self.head = ""
 
     def refresh(self, max_age: float) -> None:
@@ -55,6 +58,19 @@ class Home:
             if self._policies is None or self._policies[0] != self.head:
                 self._policies = self.head, load_policies(partial(self.repository.read, self.head))
             return self._policies[1]
+
+    def checks_path(self, key: AppKey) -> str | None:
+        """Asked at every look, so kb/ is listed once for all applications."""
+        with self._lock:
+            if self._check_files[0] != self.head:
+                paths = self.repository.files(self.head, "kb/apps") if self.head else []
+                self._check_files = self.head, {path for path in paths if not path.endswith(".md")}
+            return next((path for path in paths_of(key) if path in self._check_files[1]), None)
+
+    def checks(self, key: AppKey) -> tuple[Check, ...]:
+        """Those that people have merged, invariants included. Raises UserFileError."""
+        path = self.checks_path(key)
+        return read_checks(self.repository.read(self.head, path) or b"", path) if path else ()
 
     def shelf(self, key: AppKey, commit: str | None = None) -> Shelf:
         return Shelf(self.repository, commit or self.head, key)

@@ -13,8 +13,10 @@ from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident
 from bot.domain.steps import Situation, Step, next_step
 from bot.phases import commands, confirm, knowledge, learn, publish, repair
+from bot.phases.alerts import Alerts
 from bot.phases.gate import Gate, closed_by_sdo
 from bot.phases.home import Home
+from bot.phases.live_checks import LiveChecks
 from bot.phases.monitor import Monitor
 from bot.phases.references import References
 from bot.phases.services import Services
@@ -52,6 +54,7 @@ class Operator:
     def __init__(self, services: Services) -> None:
         self.services = services
         self._gate, self._monitor, self._references = Gate(services), Monitor(), References(services)
+        self.alerts, self._checks = Alerts(services), LiveChecks(services)
         self._homes: dict[str, Home] = {}
         self._homes_lock = Lock()
         self._announced: dict[AppKey, bool] = {}
@@ -62,8 +65,8 @@ class Operator:
         for _ in range(MOST_STEPS):
             turn = self._observe(key, asked)
             if turn is None:
-                self._monitor.forget(key)
-                self._references.forget(key)
+                for memory in (self._monitor, self._references, self._checks, self.alerts):
+                    memory.forget(key)
                 return None
             step = next_step(turn.situation)
             if step is Step.WAIT:
@@ -107,11 +110,18 @@ class Operator:
         if incident and incident.relapse and incident.synced_at == app.synced_at:
             overdue.append(RELAPSE_SETTLING)
         settle = max([timedelta(seconds=limits.settle_seconds), *overdue])
-        references = self._references.symptoms(app, healthy, incident, asked=asked)
-        view, now = ClusterView(app, services.environment), services.now()
+        view = ClusterView(app, services.environment)
+        further = [
+            *self._references.symptoms(app, healthy, incident, asked=asked),
+            *self._checks.symptoms(view, home, incident, asked=asked),
+            *self.alerts.symptoms(app, incident),
+        ]
+        now = services.now()
         wellbeing = self._monitor.examine(
-            view, record, healthy, now=now, settle=settle, asked=asked, references=references
+            view, record, healthy, now=now, settle=settle, asked=asked, references=further
         )
+        if self._checks.pending(key):
+            wellbeing = replace(wellbeing, settled=None)
         situation = Situation(now, app, wellbeing, record, healthy, limits, services.model is not None, incident)
         turn = Turn(services, self._gate, home, view, situation)
         return replace(turn, situation=self._with_forge(turn, incident)) if incident else turn

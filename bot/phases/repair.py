@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from bot.agents import repairer
 from bot.agents.brief import Assignment
+from bot.agents.metrics_tools import MetricsTools
 from bot.agents.records import Records, transcript
 from bot.diagnosis.case import Case
 from bot.diagnosis.model_free import model_free
@@ -113,6 +114,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
         shelf=turn.home.shelf(turn.situation.app.key),
         records=records,
         remarks=commands.remarks(services.forge, incident),
+        metrics=MetricsTools(services.metrics, services.now) if services.metrics else None,
     )
     run = repairer.repair(assignment, services.model, turn.situation.limits)
     records.write(attempt.number, case.redactor.text(transcript(run.messages)))

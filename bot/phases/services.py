@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.diagnosis.redaction import Redactor
+from bot.domain.alerts import Metrics
 from bot.domain.applications import Application
 from bot.domain.ports import Applications, Environment, Forge, Model, RemoteRenderer, Repositories, Templater
 from bot.domain.stages import Pool
@@ -37,6 +38,8 @@ class Services:
     dry_run: bool = False
     remote_renderer: RemoteRenderer | None = None
     pool: Pool | None = None
+    metrics: Metrics | None = None
+    inside_cluster: Callable[[str], bool] = lambda _: False  # Whether a namespace's Services can be reached from here.
     now: Callable[[], datetime] = utc_now
 
     @contextmanager

@@ -57,6 +57,7 @@ def _run_check(check: dict[str, Any]) -> dict[str, Any]:
             with _connection(step, max(0.1, min(step["seconds"], deadline - time.monotonic()))) as connection:
                 reply = (_tcp if step["protocol"] == "tcp" else _http)(connection, step, expect, variables)
         except (OSError, HTTPException, ValueError) as error:
+            reading["refused"] = isinstance(error, ConnectionRefusedError)
             # A ValueError would quote the header that could not be sent, which may be a saved token.
             complaint = getattr(error, "strerror", None) or f"no usable answer ({type(error).__name__})"
         else:

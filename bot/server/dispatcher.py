@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from threading import Event, Thread
 
+from bot.domain.alerts import Notification
 from bot.domain.applications import AppKey, Application
 from bot.domain.errors import SdoError, TemporaryError
 from bot.domain.steps import Situation
@@ -59,6 +60,10 @@ class Dispatcher:
         for key, name in list(self._threads.items()):
             if name.lower() == repository.lower():
                 self._queue.put(key)
+
+    def alerts_changed(self, notification: Notification) -> None:
+        for key in self._operator.alerts.receive(notification):
+            self._queue.put(key)
 
     def _watch(self) -> None:
         for app in self._operator.services.applications.watch():

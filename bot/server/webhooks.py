@@ -1,4 +1,7 @@
-"""The HTTP routes. A webhook is verified, names something to look at, and is answered; its content is not believed."""
+"""The HTTP routes. A webhook is verified, names something to look at, and is answered.
+
+Only Alertmanager's content is believed, since SDO has nowhere else to read an alert.
+"""
 
 import hmac
 import json
@@ -6,7 +9,9 @@ from typing import Any, Protocol
 from urllib.parse import parse_qs
 
 from fastapi import FastAPI, HTTPException, Request, Response
+from pydantic import ValidationError
 
+from bot.domain.alerts import Notification
 from bot.domain.values import dig
 
 LARGEST_BODY = 5_000_000
@@ -16,6 +21,8 @@ class Listener(Protocol):
     def application_changed(self, namespace: str | None, name: str) -> None: ...
 
     def repository_changed(self, repository: str) -> None: ...
+
+    def alerts_changed(self, notification: Notification) -> None: ...
 
 
 def create_app(listener: Listener, secret: str | None) -> FastAPI:
@@ -55,6 +62,12 @@ def create_app(listener: Listener, secret: str | None) -> FastAPI:
             listener.repository_changed(repository)
         return Response(status_code=202)
 
+    @app.post("/webhooks/alertmanager")
+    async def alertmanager(request: Request) -> Response:
+        _require(request, "Authorization", b"Bearer " + key())
+        listener.alerts_changed(_notification(await _body(request)))
+        return Response(status_code=202)
+
     return app
 
 
@@ -77,3 +90,12 @@ def _parsed(body: bytes) -> Any:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, "the body is not JSON") from error
+
+
+def _notification(body: bytes) -> Notification:
+    try:
+        return Notification.model_validate_json(body)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        place = ".".join(map(str, error["loc"])) or "the body"
+        raise HTTPException(400, f"expected Alertmanager's payload; {place}: {error['msg']}") from invalid
