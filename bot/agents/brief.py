@@ -41,6 +41,7 @@ class Assignment:
     shelf: Shelf
     records: Records
     remarks: Sequence[Comment]  # From people who may write.
+    architecture: str = ""
     metrics: MetricsTools | None = None
 
 
@@ -74,6 +75,7 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         operations=assignment.shelf.operations(),
         kb_pages=len(assignment.shelf.pages()),
         remarks=assignment.remarks,
+        architecture=assignment.architecture,
     )
 
 

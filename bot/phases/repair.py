@@ -18,7 +18,7 @@ from bot.domain.errors import PermanentError, UnsupportedSourceError
 from bot.domain.incidents import Incident
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Workspace
-from bot.phases import commands
+from bot.phases import commands, understand
 from bot.phases.judge import Judge
 from bot.phases.turn import Turn
 from bot.reports.templating import clip
@@ -114,6 +114,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
         shelf=turn.home.shelf(turn.situation.app.key),
         records=records,
         remarks=commands.remarks(services.forge, incident),
+        architecture=understand.provisional(turn, case, workspace),
         metrics=MetricsTools(services.metrics, services.now) if services.metrics else None,
     )
     run = repairer.repair(assignment, services.model, turn.situation.limits)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from posixpath import dirname
 from typing import NamedTuple
 
 from bot.domain.resources import ResourceId
 from bot.domain.values import Json
+from bot.manifests.tools.directory import MANIFEST_EXTENSIONS
 
 
 class Setting(NamedTuple):
@@ -80,6 +82,13 @@ class Facts:
     other_forms: list[str] = field(default_factory=list)
     undeployed: list[str] = field(default_factory=list)
     """Folders with a Dockerfile that no component is built from."""
+
+    @property
+    def places(self) -> list[str]:
+        """The origins, with many files given as their folders."""
+        is_file = [origin.endswith(MANIFEST_EXTENSIONS) for origin in self.origins]
+        folders = (dirname(o) or o if file else o for o, file in zip(self.origins, is_file, strict=True))
+        return list(dict.fromkeys(folders)) if sum(is_file) > 2 else self.origins
 
     def callers(self, name: str) -> list[str]:
         return [each.name for each in self.components if any(d.target == name for d in each.dependencies)]

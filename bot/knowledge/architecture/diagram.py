@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from bot.knowledge.architecture.codebase import digest
 from bot.knowledge.architecture.components import Component
 
-MOST_ARROWS = 300
+MOST_ARROWS = 250
 MOST_BOXES = 200
 LONGEST_LABEL = 63
-"""With these the text stays below Mermaid's limits of 500 edges and 50,000 characters."""
+"""Mermaid refuses more than 500 edges or 50,000 characters."""
 
 Arrows = Mapping[tuple[str, str], bool]
 """Whether each call is configured, or only seen in code."""
@@ -35,11 +35,11 @@ def _ways_in(exposed: Sequence[str]) -> Iterator[str]:
 
 
 def _box(name: str, *, is_own: bool) -> str:
-    label = re.sub(r"[^A-Za-z0-9 .\-]", lambda match: f"#{ord(match[0])};", name[:LONGEST_LABEL]) or "?"
+    label = re.sub(r"[^\w .\-]|_", lambda match: f"#{ord(match[0])};", name[:LONGEST_LABEL]) or "?"
     return f'  {_id(name)}["{label}"]' if is_own else f'  {_id(name)}{{{{"{label}"}}}}'
 
 
 def _id(name: str) -> str:
     """Readable, stable as others come and go, and never a keyword such as `end`."""
-    plain = name.replace("-", "_") if re.fullmatch(r"[a-z0-9\-]{1,20}", name) else f"X{digest([name])[:8]}"
+    plain = name.replace("-", "_") if re.fullmatch(r"[a-z0-9\-]{1,40}", name) else f"X{digest([name])[:8]}"
     return f"c_{plain}"

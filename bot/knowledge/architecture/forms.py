@@ -1,7 +1,7 @@
 """The facts about a path on disk, which may hold the same application in several forms, or only its source."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -26,7 +26,7 @@ from bot.manifests.tools.target import KUSTOMIZATION_FILES
 from bot.manifests.trace import Tracer
 from bot.manifests.yaml import load_all
 
-MOST_RENDERED = 60
+MOST_RENDERED = 100
 _TOOL_FILES = ("Chart.yaml", *KUSTOMIZATION_FILES)
 _ASIDE = re.compile(r"(^|/)(\.\w+|tests?|testdata|e2e|examples?|samples?|extras|([\w\-]*-)?docs?)/")
 
@@ -87,7 +87,7 @@ class Reading(ExitStack):
     def _from_manifests(self, forms: list[Form]) -> Facts | None:
         """The fullest form. Where each service has its own, others join it if they deploy only other code."""
         deployed = [(form, built, count) for form in forms for built, count in [self._deploys(form)] if count]
-        deployed.sort(key=lambda d: (-len(d[1]), -d[2], "prod" not in d[0].place, d[0].place.count("/"), d[0].place))
+        deployed.sort(key=lambda each: (-len(each[1]), -each[2], self._preference(each[0])))
         chosen: list[Form] = []
         covered: set[str] = set()
         for form, built, _ in deployed:
@@ -97,8 +97,14 @@ class Reading(ExitStack):
         if not chosen:
             return None
         facts = facts_of(self._application, _joined(chosen), self._source_map)
-        facts.other_forms = sorted({form.place for form, _, _ in deployed} - {form.place for form in chosen})
+        others = {form.place for form, _, _ in deployed} - {".", *(form.place for form in chosen)}
+        facts.other_forms = sorted(place for place in others if not place.startswith(tuple(f"{o}/" for o in others)))
         return facts
+
+    def _preference(self, form: Form) -> tuple[bool, bool, bool, int, str]:
+        """Plain manifests beside a chart or an overlay are often generated; a chart's defaults are no deployment."""
+        is_plain, is_chart = not self._is_tool_folder(form.place), f"{form.place}/Chart.yaml" in self._codebase
+        return "prod" not in re.split(r"\W|uction", form.place), is_plain, is_chart, form.place.count("/"), form.place
 
     def _deploys(self, form: Form) -> tuple[set[str], int]:
         components = Workloads(form.rendering, form.locate).components
@@ -133,22 +139,29 @@ class Reading(ExitStack):
         own, forms = self._own(), []
         folders = sorted({dirname(path) for path in own if basename(path) in _TOOL_FILES}, key=lambda f: (len(f), f))
         charts = tuple(f"{folder}/" for folder in folders if f"{folder}/Chart.yaml" in self._codebase)
-        for number, folder in enumerate(f for f in folders if not f.startswith(charts)):
+        outermost = [folder for folder in folders if not folder.startswith(charts)]
+        if len(outermost) > MOST_RENDERED:
+            raise PermanentError(f"There are over {MOST_RENDERED} charts and overlays here. Give one application's.")
+        for folder in outermost:
             with self._passing_over(folder):
-                if number >= MOST_RENDERED:
-                    raise PermanentError(f"only {MOST_RENDERED} charts and overlays are compared; name one as PATH")
                 if not self._is_a_part(folder):
                     forms.append(self._templated(folder, ()))
-        plain, templated = {}, tuple(f"{folder}/" for folder in folders)
-        for path in (path for path in own if path.endswith(MANIFEST_EXTENSIONS) and not path.startswith(templated)):
+        templated = tuple(f"{folder}/" for folder in folders)
+        return [*forms, *self._plain(path for path in own if not path.startswith(templated))]
+
+    def _plain(self, paths: Iterable[str]) -> Iterator[Form]:
+        plain = {}
+        for path in (path for path in paths if path.endswith(MANIFEST_EXTENSIONS)):
             with self._passing_over(path):
-                text = self._codebase.read(path) or "" if not path.endswith(".json") else self._codebase.text(path)
+                text = self._codebase.text(path) if path.endswith(".json") else self._codebase.read(path) or ""
                 if "apiVersion" in text and "metadata" in text and "skaffold" not in basename(path):
                     plain[path] = by_identity(manifests_of(text.encode(), path), NAMESPACE)
-        for variant in (variant for group in groups(plain) for variant in group.variants() if variant):
+        # Two folders that define the same things are two forms, even if they name different namespaces.
+        unplaced = {path: {id_._replace(namespace=""): m for id_, m in each.items()} for path, each in plain.items()}
+        for files_together in (variant for group in groups(unplaced) for variant in group.variants() if variant):
+            variant = {path: plain[path] for path in files_together}
             files = {resource: path for path, rendering in variant.items() for resource in rendering}
-            forms.append(Form(list(variant), merged(variant), _by_resource(files)))
-        return forms
+            yield Form(list(variant), merged(variant), _by_resource(files))
 
     def _templated(self, place: str, values: Sequence[Path]) -> Form:
         files = self.enter_context(local_sources(self._root / place, self._templater, values))

@@ -54,6 +54,10 @@ class Section:
         kept = _matcher(self.marker.lines.split(), self.lines).get_matching_blocks()
         return [line for _, start, size in kept for line in self.lines[start : start + size]]
 
+    def struck(self, line: str) -> bool:
+        """Whether SDO wrote this line, and people have deleted or changed it."""
+        return _hash(line) in set(self.marker.lines.split()) - set(map(_hash, self.lines))
+
     def rewritten(self, new: "Section") -> "Section":
         """`new`, with what people did to this one. A line that they struck out stays out while SDO still writes it."""
         if new.marker.lines == self.marker.lines:

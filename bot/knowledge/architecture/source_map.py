@@ -1,7 +1,7 @@
 """Where each component's code lives, and what a plain search of that code shows."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from posixpath import basename, commonpath, dirname, splitext
@@ -12,7 +12,7 @@ from bot.knowledge.architecture.codebase import CODE, Codebase
 from bot.knowledge.architecture.components import Component, Dependency
 
 LONGEST_LINE = 400
-READS_VARIABLE = re.compile(
+_READS_VARIABLE = re.compile(
     r"""(?: (?i:env) \w* (?: \.get | \.fetch | ::var )? [(\[] (?:[&\w.]+,\s*)? \s* ["'] | process\.env\.
           | Configuration\[" ) (?P<name> [A-Z][A-Z0-9_]+ ) \b""",
     re.VERBOSE,
@@ -23,6 +23,10 @@ _PROJECT = re.compile(
     r"|composer\.json|mix\.exs|[^/]+\.csproj|main\.\w{1,4})$"
 )
 _UNTELLING = frozenset({"src", "app", "docker", "build", "image"})
+_QUOTED_HOST = re.compile(
+    r"""(?:(?i:host|addr|endpoint)["']?\)?\s*(?:,|\|\||\?\?|or)|Connect\w*\()\s*["']([\w.\-]+)["']"""
+)
+_REMARK = re.compile(r"\s*(#|//|/?\*|--)")
 _IMPORT = re.compile(r"(?m)^.{0,80}\b(?:import|require)\b.*")
 
 
@@ -69,23 +73,29 @@ class SourceMap:
 
     def search(self, components: Sequence[Component]) -> None:
         owners = {host.lower(): each.name for each in components for host in each.hosts}
-        named = re.compile("|".join(map(re.escape, owners)) or "(?!)")
+        runners = Counter(tuple(component.source) for component in components)
         for component in components:
+            for path in self._codebase.program(component.source):
+                for name in _variables(path, self._codebase.text(path)):
+                    component.variables_read.setdefault(name, path)
             known = {component.name, *(dependency.target for dependency in component.dependencies)}
             # Where several run the same code, it does not tell which of them makes a call.
-            is_own = sum(other.source == component.source for other in components) == 1
-            for path in self._codebase.program(component.source):
-                text = self._codebase.text(path)
-                is_settings = not path.endswith(CODE) or path.endswith((".java", ".kt"))
-                for match in (_PLACEHOLDER if is_settings else READS_VARIABLE).finditer(text):
-                    component.variables_read.setdefault(match["name"], path)
-                for match in READS_VARIABLE.finditer(text) if is_settings else ():
-                    component.variables_read.setdefault(match["name"], path)
-                lines = (line for line in text.split("\n") if len(line) < LONGEST_LINE and named.search(line))
-                for host in (a.host for line in lines for a in addresses("", line)) if is_own else ():
-                    if (target := owners.get(host)) and target not in known:
-                        known.add(target)
-                        component.dependencies.append(Dependency(target, path, is_configured=False))
+            for host, path in self._hosts(component, owners) if runners[tuple(component.source)] == 1 else ():
+                if (target := owners.get(host)) and target not in known:
+                    known.add(target)
+                    component.dependencies.append(Dependency(target, path, is_configured=False))
+
+    def _hosts(self, component: Component, wanted: Iterable[str]) -> Iterator[tuple[str, str]]:
+        if build := component.build:
+            defaults = build.environment.keys() - {setting.name for setting in component.settings}
+            found = (address for name in sorted(defaults) for address in addresses(name, build.environment[name]))
+            yield from ((address.host, build.dockerfile) for address in found)
+        named = re.compile("|".join(map(re.escape, wanted)) or "(?!)")
+        for path in self._codebase.program(component.source):
+            for line in filter(named.search, self._codebase.text(path).split("\n")):
+                if len(line) < LONGEST_LINE and not _REMARK.match(line):
+                    yield from ((address.host, path) for address in addresses("", line))
+                    yield from ((host, path) for host in _QUOTED_HOST.findall(line))
 
     def _named_by_command(self, component: Component) -> list[str]:
         """`python -m shop.cart`, `node jobs/mail.js`, or a program that is built from `cmd/NAME`."""
@@ -99,7 +109,8 @@ class SourceMap:
                 return self._with_imports(max(entries, key=self._closeness))
         program = basename(words[0]) if words else ""
         mains = [dirname(path) for path in within if program and f"/{path}".endswith(f"/cmd/{program}/main.go")]
-        if mains and not component.source:
+        is_one_of_many = sum(bool(re.search(r"(^|/)cmd/[^/]+/main\.go$", path)) for path in within) > 2
+        if mains and (is_one_of_many or not component.source):
             main = max(mains, key=self._closeness)
             project = self._codebase.under(dirname(dirname(main)) or ".")
             return sorted(
@@ -114,6 +125,16 @@ class SourceMap:
 
     def _closeness(self, path: str) -> int:
         return len(commonpath([f"/{path}", f"/{self._near}"]))
+
+
+def _variables(path: str, text: str) -> Iterator[str]:
+    """`${NAME}` reads a variable in settings and in Spring's annotations; elsewhere it is a local one."""
+    patterns = (
+        [_READS_VARIABLE, _PLACEHOLDER]
+        if path.endswith((".java", ".kt")) or not path.endswith(CODE)
+        else [_READS_VARIABLE]
+    )
+    return (match["name"] for pattern in patterns for match in pattern.finditer(text))
 
 
 def _names(component: Component) -> Iterator[str]:

@@ -18,7 +18,9 @@ from bot.reports.templating import clip, render
 FILE = "architecture.md"
 INTRODUCTION, OVERVIEW, MAP, ABOUT = "introduction", "overview", "map", "about"
 OUT_OF_DATE = "> ⚠️ The code has changed since these notes were made. Agents do not use them until they are redone."
+LONGEST_TOLD_LINE = 1500
 _CALLS = re.compile(r"[-*] \*\*Calls\*\* `([^`]+)`")
+_LEAST_TELLING = ("- **Entry", "- **Optional")
 _LINK = re.compile(r"\[(`[^`]*`)\]\([^)\s]*\)")
 # A tag differs from run to run, and would make a diff.
 _TAG = re.compile(rf"(?<={re.escape(MARK)}-)\w{{4}}(?=\\?\])")
@@ -57,31 +59,40 @@ class Summary:
         self._page = onto
         return self._page.rewritten(list(self._sections()))
 
-    def told(self, components: Iterable[Component], limit: int, *, settings: bool = False) -> str:
+    def told(
+        self, components: Sequence[Component], limit: int, *, settings: bool = False, overview: bool = False
+    ) -> str:
         """For an agent: what bears on these components, with nothing that is out of date. People's words come first."""
-        components = list(components)
-        others = {component.name for component in self.facts.components} - {c.name for c in components}
-        sections = self._page.sections
-        bearing = sorted((i for i in sections if i.partition("/")[2] not in others), key=lambda id_: "/" not in id_)
-        by_people = [
-            *(
-                f"({id_.partition('/')[2]}) {line}".removeprefix("() ")
-                for id_ in bearing
-                for line in sections[id_].by_people
-            ),
-            *(line for line in self._page.preface if line.strip()),
-        ]
-        people = clip("\n".join(by_people), limit // 2)
-        share = (limit - len(people)) // max(len(components), 1)
+        people = _fitted(self._by_people({component.name for component in components}), limit // 2)
         parts = [f"Maintainers wrote this, and it outranks what follows:\n{people}"] if people else []
+        if overview and (section := self._overview()):
+            parts.append(_fitted(self._as_edited(section).by_sdo, limit // 4))
+        share = (limit - sum(len(part) + 1 for part in parts)) // max(len(components), 1)
         parts += (_fitted(self._about(component, settings=settings), share) for component in components)
-        return self.redactor.text(_LINK.sub(r"\1", "\n".join(filter(None, parts))))
+        return self.redactor.text("\n".join(filter(None, parts)))
+
+    def _by_people(self, names: set[str]) -> Iterator[str]:
+        """First what they wrote under these components, then what is general or names one of them."""
+        subjects = [(id_.partition("/")[2], section.by_people) for id_, section in self._page.sections.items()]
+        yield from (f"On {subject}: {line}" for subject, lines in subjects if subject in names for line in lines)
+        yield from self._page.preface
+        for subject, lines in subjects:
+            if not subject:
+                yield from lines
+            elif subject not in names:
+                yield from (f"On {subject}: {line}" for line in lines if any(name in line for name in names))
 
     def _about(self, component: Component, *, settings: bool) -> Iterator[str]:
-        yield from self._facts(component, brief=not settings).split("\n")
+        facts = self._facts(component, brief=not settings).split("\n")
+        old = self._page.sections.get(f"facts/{component.name}")
+        yield from (f"#{line}" if line.startswith("## ") else line for line in facts if not (old and old.struck(line)))
         if notes := self._notes(component):
-            old = self._page.sections.get(notes.marker.id)
-            yield from (old.rewritten(notes) if old else notes).by_sdo
+            # If not all fit, what explains a failure matters most.
+            yield from sorted(self._as_edited(notes).by_sdo, key=lambda line: line.startswith(_LEAST_TELLING))
+
+    def _as_edited(self, section: Section) -> Section:
+        old = self._page.sections.get(section.marker.id)
+        return old.rewritten(section) if old else section
 
     def _sections(self) -> Iterator[Section]:
         facts, arrows = self.facts, self.arrows()
@@ -151,8 +162,7 @@ class Summary:
             for dependency in component.dependencies:
                 arrows.setdefault((component.name, dependency.target), dependency.is_configured)
             if notes := self._notes(component):
-                old = self._page.sections.get(notes.marker.id)
-                for target in _CALLS.findall("\n".join((old.rewritten(notes) if old else notes).lines)):
+                for target in _CALLS.findall("\n".join(self._as_edited(notes).lines)):
                     arrows.setdefault((component.name, target), False)
         return dict(sorted(arrows.items()))
 
@@ -170,6 +180,7 @@ class Summary:
 def _fitted(lines: Iterable[str], room: int) -> str:
     kept = []
     for line in filter(str.strip, (_LINK.sub(r"\1", line) for line in lines)):
+        line = clip(line, LONGEST_TOLD_LINE)
         if line != OUT_OF_DATE and len(line) < room:
             kept.append(line)
             room -= len(line) + 1

@@ -1,5 +1,6 @@
 """Components from rendered manifests."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -92,7 +93,7 @@ class Workloads:
                 yield self._setting(name, value.text(), value, origin.text("fieldRef", "fieldPath"))
 
     def _setting(self, name: str, value: str, set_at: Field, via: str) -> Setting:
-        return Setting(name, value, partial(self._locate, set_at.resource, set_at.path), via)
+        return Setting(name, value, partial(self._locate, set_at.resource, set_at.path), _as_written(via))
 
     def _data(self, reader: Field, name: str) -> dict[str, Field]:
         config_map = self._topology.inventory.get(ResourceId("", "ConfigMap", reader.resource.namespace, name))
@@ -128,7 +129,12 @@ def _mounts(workload: Workload) -> Iterator[str]:
         if kind != "name"
     }
     for mount in (mount for container in workload.containers for mount in container.each("volumeMounts")):
-        yield f"{mount.text('mountPath')} from {sources.get(mount.text('name'), 'a claim of its own')}".strip()
+        yield _as_written(f"{mount.text('mountPath')} from {sources.get(mount.text('name'), 'its own claim')}".strip())
+
+
+def _as_written(text: str) -> str:
+    """Without what stands for the hash that Kustomize adds to a name."""
+    return re.sub(r"-hash(?=,|$)", "", text)
 
 
 def _risks(workload: Workload, services: list[Field]) -> Iterator[str]:
