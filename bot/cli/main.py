@@ -97,6 +97,34 @@ def repair(application: str, /, *, dry_run: bool = False, as_json: AsJson = Fals
 
 
 @app.command
+def judge(
+    number: int,
+    /,
+    *,
+    repository: str | None = None,
+    trust: bool = False,
+    dry_run: bool = False,
+    as_json: AsJson = False,
+) -> int:
+    """Judge any pull request, and leave the verdict on it. Exits 1 if it fails.
+
+    Parameters
+    ----------
+    number
+        The pull request.
+    repository
+        OWNER/NAME; by default the origin of this folder's clone.
+    trust
+        Rehearse it even if it comes from a fork, or from someone who may not write.
+    dry_run
+        Neither rehearse it nor write to the forge.
+    """
+    from bot.cli.judge import run
+
+    return run(number, repository=repository, trust=trust, dry_run=dry_run, as_json=as_json)
+
+
+@app.command
 def serve(*, host: str = "127.0.0.1", port: int = 8080) -> None:
     """Watch Argo CD and repair the applications that policies/ opts in.
 

@@ -11,7 +11,8 @@ from bot.domain.forge import Commit
 from bot.domain.resources import FieldChange
 from bot.domain.values import Value
 
-Origin = Literal["reference", "undo", "agent", "person"]
+Origin = Literal["reference", "undo", "agent", "person", "revert"]
+CI = "CI"
 AMENDED = " (amended)"
 Level = Literal["verified", "unverified", "failed"]
 
@@ -69,6 +70,13 @@ class Verdict(Value):
         if "failed" in outcomes:
             return "failed"
         return "verified" if outcomes == {"passed"} and any(r.proves for r in self.results) else "unverified"
+
+    @property
+    def ci(self) -> CheckResult | None:
+        return next((result for result in self.results if result.check == CI), None)
+
+    def with_ci(self, ci: CheckResult | None) -> "Verdict":
+        return self.but(results=(*(result for result in self.results if result.check != CI), *filter(None, [ci])))
 
     @property
     def summary(self) -> str:

@@ -16,7 +16,15 @@ from bot.domain.values import Value
 Stage = Literal["repairing", "waiting", "merged", "closed"]
 Outcome = Literal["repaired", "recovered", "dismissed", "unconfirmed"]
 RemedyOutcome = Literal[
-    "cured", "failed", "uncovered another fault", "overwritten", "rejected", "not needed", "unconfirmed"
+    "cured",
+    "failed",
+    "made it worse",
+    "put back",
+    "uncovered another fault",
+    "overwritten",
+    "rejected",
+    "not needed",
+    "unconfirmed",
 ]
 
 
@@ -34,6 +42,7 @@ class Round(Value):
     first_attempt: int = 1
     command: Command | None = None
     forward: bool = Field(False, description="An undo is on offer; this looks for a fix that keeps the change.")
+    revert: bool = Field(False, description="The merged fix did harm; this begins by taking it back.")
 
 
 class Proposal(Value):
@@ -97,6 +106,9 @@ class Incident(Value):
 
     def with_proposal(self, **changes: object) -> "Incident":
         return self.but(proposals=(*self.proposals[:-1], self.proposals[-1].but(**changes)))
+
+    def with_attempt(self, attempt: Attempt) -> "Incident":
+        return self.but(attempts=tuple(attempt if old.number == attempt.number else old for old in self.attempts))
 
     def next_round(self, symptoms: tuple[Symptom, ...] = (), **reason: object) -> "Incident":
         following = Round(number=self.round.number + 1, first_attempt=len(self.attempts) + 1).but(**reason)

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from bot.domain.applications import Application
+from bot.domain.candidates import CheckResult
 from bot.domain.forge import Thread
 from bot.domain.incidents import AppRecord, Command, Healthy, Incident
 from bot.domain.limits import Limits
@@ -20,8 +21,8 @@ ROLLOUT_GRACE = timedelta(seconds=20)
 # The kubelet waits up to five minutes before it runs a crashed container again.
 LONGEST_BACKOFF = timedelta(minutes=6)
 
-Landing = Literal["pending", "deployed", "overwritten"]
-"""Whether Argo CD has reached a merged fix, and whether that revision still renders it."""
+Landing = Literal["pinned", "pending", "deployed", "overwritten"]
+"""Whether Argo CD can reach a merged fix, whether it has, and whether that revision still renders it."""
 
 
 class Step(Enum):
@@ -30,10 +31,12 @@ class Step(Enum):
     OPEN_INCIDENT = auto()
     TRY_WITHOUT_MODEL = auto()
     TRY_AGENT = auto()
+    TRY_REVERT = auto()
     PROPOSE = auto()
     ESCALATE = auto()
     START_ROUND = auto()
     REJUDGE = auto()
+    NOTE_CI = auto()
     DISMISS = auto()
     WITHDRAW = auto()
     NOTE_MERGE = auto()
@@ -69,6 +72,7 @@ class Situation:
     closed_by_sdo: bool = False
     command: Command | None = None
     landing: Landing = "pending"
+    ci: CheckResult | None = None  # Of the open pull request.
 
 
 def next_step(situation: Situation) -> Step:
@@ -109,6 +113,8 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
         return Step.PROPOSE
     if attempts and attempts[-1].final:
         return Step.ESCALATE
+    if incident.round.revert and not attempts:
+        return Step.TRY_REVERT
     agent_attempts = sum(attempt.origin == "agent" for attempt in attempts)
     agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
     # Only the agent can read what a person has to say, or complete a change.
@@ -127,6 +133,8 @@ def _while_waiting(situation: Situation, incident: Incident) -> Step:
     new_commit = incident.evidence is not None and incident.evidence.revisions != situation.app.revisions
     if situation.command or (spread and new_commit):
         return Step.START_ROUND
+    if proposal and incident.attempt(proposal.attempt).judged[1].ci != situation.ci:
+        return Step.NOTE_CI
     return Step.WAIT
 
 
@@ -134,12 +142,12 @@ def _after_merge(situation: Situation, incident: Incident) -> Step:
     proposal = incident.proposals[-1]
     deployed_at = proposal.deployed_at
     watched_for = situation.now - (deployed_at or proposal.merged_at or situation.now)
-    if situation.landing == "pending" and watched_for > LONGEST_WATCH:
-        return Step.GIVE_UP_CONFIRMING
-    if situation.landing == "pending":
+    if situation.landing in ("pinned", "pending"):
+        if watched_for > LONGEST_WATCH:
+            return Step.GIVE_UP_CONFIRMING
         blocked = any(symptom.ailment is Ailment.SYNC_HUNG for symptom in situation.wellbeing.confirmed)
         manual = situation.app.sync == "OutOfSync" and not situation.app.auto_sync
-        overdue = watched_for > LONGEST_POLL
+        overdue = watched_for > LONGEST_POLL or situation.landing == "pinned"
         return Step.CHASE_DEPLOYMENT if (blocked or manual or overdue) and not proposal.chased else Step.WAIT
     if deployed_at is None:
         return Step.NOTE_DEPLOYMENT

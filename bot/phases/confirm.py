@@ -1,17 +1,29 @@
 """After the merge: did the fix reach the cluster, is it still there, and did it help?"""
 
+import shlex
 from contextlib import suppress
 from functools import partial
 
 from bot.diagnosis.symptoms import SYNC_PATIENCE
+from bot.domain.applications import Application
 from bot.domain.candidates import Attempt
-from bot.domain.errors import RenderError, TemporaryError
+from bot.domain.errors import PermanentError, RenderError, TemporaryError
 from bot.domain.incidents import Incident, RemedyOutcome
 from bot.domain.steps import Landing, Situation
 from bot.domain.symptoms import Ailment
 from bot.manifests.diff import changes, value_at
-from bot.phases.judge import STORED_CHANGES
+from bot.phases.effect import STORED_CHANGES
+from bot.phases.revert import harm_done
 from bot.phases.turn import Turn
+
+_AGAIN = "SDO is starting a fresh attempt."
+NOT_THE_END: dict[RemedyOutcome, str] = {
+    "overwritten": f"❌ A later commit replaced this fix, and the application is still unhealthy. {_AGAIN}",
+    "failed": f"❌ This fix is deployed, but the symptom remains. {_AGAIN}",
+    "uncovered another fault": f"❌ This fix is deployed and its symptom is gone, but another has appeared. {_AGAIN}",
+    "made it worse": "❌ This fix is deployed, and has broken something that was working. SDO is opening a revert.",
+    "put back": f"The revert is deployed, and the application is still unhealthy. {_AGAIN}",
+}
 
 
 def landing(turn: Turn) -> Landing:
@@ -19,10 +31,13 @@ def landing(turn: Turn) -> Landing:
     proposal, reached = turn.proposal, turn.situation.app.attempted
     merge = proposal.merge_commit or ""
     with turn.services.sources(turn.situation.app) as sources:
-        checkout = sources.checkout(proposal.pull.repository)
+        in_repository = (each for each in sources.checkouts if each.name == proposal.pull.repository)
+        checkout = max(in_repository, key=lambda each: each.branch == _base(turn), default=None)
+        if checkout is None:  # The application has moved to another repository.
+            return "overwritten"
         descends = partial(checkout.repository.is_ancestor, merge)
         if not descends(checkout.head):
-            return "overwritten"
+            return "overwritten" if checkout.branch == _base(turn) else "pinned"
         if not (sources.knows(reached) and descends(checkout.commit_in(reached))) or _still_syncing(turn.situation):
             return "pending"
         if checkout.commit_in(reached) == merge:
@@ -34,6 +49,10 @@ def landing(turn: Turn) -> Landing:
     # Compared with the merge, not with the stored values, which are redacted.
     fields = [(change.resource, change.path) for change in turn.incident.candidate_of(proposal).changes]
     return "deployed" if all(value_at(merged, *field) == value_at(now, *field) for field in fields) else "overwritten"
+
+
+def _base(turn: Turn) -> str:
+    return turn.incident.candidate_of(turn.proposal).patches[0].base
 
 
 def _still_syncing(situation: Situation) -> bool:
@@ -59,7 +78,7 @@ def _as_merged(turn: Turn, merge: str) -> Incident:
     """People added commits and merged before the judge had seen them. kb/ must tell what was really deployed."""
     incident, shown = turn.incident, turn.incident.attempt(turn.proposal.attempt)
     candidate, _ = shown.judged
-    with turn.case() as case, suppress(RenderError):
+    with turn.case() as case, suppress(PermanentError):
         checkout = case.sources.checkout(turn.proposal.pull.repository)
         ends = (candidate.patches[0].onto[-1], merge)
         made = changes(*(case.masked(case.sources.render(checkout.moved(case.revisions, end))) for end in ends))
@@ -80,7 +99,9 @@ def give_up_confirming(turn: Turn) -> None:
 
 def chase_deployment(turn: Turn) -> None:
     app = turn.situation.app
-    if app.operation and app.operation.phase == "Running":
+    if turn.situation.landing == "pinned":
+        why = _unpinning(app, turn.proposal.pull.repository, _base(turn))
+    elif app.operation and app.operation.phase == "Running":
         why = f"An earlier sync is still running and keeps it out. End that with `argocd app terminate-op {app.key}`."
     elif not app.auto_sync:
         why = f"The application is synced by hand: `argocd app sync {app.key}`."
@@ -88,6 +109,21 @@ def chase_deployment(turn: Turn) -> None:
         why = f"See why with `argocd app get {app.key} --refresh`."
     _tell(turn, f"⏳ Argo CD has not deployed this merge. {why}", key="waiting")
     turn.save(turn.incident.with_proposal(chased=True), f"the merge is not deployed. {why}")
+
+
+def _unpinning(app: Application, repository: str, branch: str) -> str:
+    """Whoever holds the pin: the application, or a parent that declares it."""
+    owner, position, source = next(
+        (relative, position, source)
+        for relative in app.lineage
+        for position, source in enumerate(relative.own.sources, 1)
+        if source.repository == repository
+    )
+    follows = f"{owner.key.name} follows `{source.target_revision}`, which does not hold it."
+    if owner.parent:
+        return f"{follows} Set `targetRevision: {branch}` where {owner.parent.key.name} declares it."
+    which = f" --source-position {position}" if len(owner.own.sources) > 1 else ""
+    return f"{follows} Run `argocd app set {owner.key} --revision {shlex.quote(branch)}{which}`."
 
 
 def note_deployment(turn: Turn) -> None:
@@ -111,21 +147,17 @@ def fail_remedy(turn: Turn) -> None:
     known = {symptom.fingerprint for symptom in turn.incident.symptoms}
     outcome: RemedyOutcome
     if turn.situation.landing == "overwritten":
-        outcome, news = (
-            "overwritten",
-            "A later commit replaced this fix, and the application is still unhealthy.",
-        )
-    elif any(symptom.fingerprint in known for symptom in symptoms):
-        outcome, news = "failed", "This fix is deployed, but the symptom remains."
+        outcome = "overwritten"
+    elif turn.incident.attempt(turn.proposal.attempt).origin == "revert":
+        outcome = "put back"
+    elif harm_done(turn):
+        outcome = "made it worse"
     else:
-        outcome, news = (
-            "uncovered another fault",
-            "This fix is deployed and its symptom is gone, but another has appeared.",
-        )
-    _tell(turn, f"❌ {news} SDO is starting a fresh attempt.")
+        outcome = "failed" if any(symptom.fingerprint in known for symptom in symptoms) else "uncovered another fault"
+    _tell(turn, NOT_THE_END[outcome])
+    incident = turn.incident.with_proposal(outcome=outcome).next_round(symptoms, revert=outcome == "made it worse")
     # The issue, if there was one, was closed when the pull request was opened.
-    incident = turn.incident.with_proposal(outcome=outcome).next_round(symptoms).but(issue=None, issue_url=None)
-    turn.save(incident, f"the merged fix did not end it ({outcome}); trying again")
+    turn.save(incident.but(issue=None, issue_url=None), f"the merge did not end it ({outcome}); trying again")
 
 
 def _tell(turn: Turn, news: str, key: str = "outcome") -> None:

@@ -1,37 +1,27 @@
 """The judge. It works from the commit that would be pushed, not from the repairer's checkout or its word."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from hashlib import sha256
 
 from bot.agents import intent
 from bot.diagnosis.case import Case
-from bot.diagnosis.owners import keep_it_out
-from bot.domain.candidates import Attempt, Candidate, CheckResult, Verdict
+from bot.domain.candidates import Attempt, Candidate, CheckResult, Patch, Verdict
 from bot.domain.conversation import Cost
 from bot.domain.edits import FileEdit
 from bot.domain.errors import RenderError
 from bot.domain.ports import Repository
-from bot.domain.resources import FieldChange, Rendering
-from bot.manifests.diff import changes, holds, unified
+from bot.manifests.diff import changes
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Checkout, FileError, combine, text_at
 from bot.phases import checks, commands
+from bot.phases.effect import Effect, render_at
 from bot.phases.harms import harm
 from bot.phases.turn import Turn
-from bot.reports.templating import clip, count
+from bot.reports.templating import count
 from bot.reports.threads import commit_message
 
-STORED_CHANGES = 50
-STORED_DIFF = 12_000
 JUDGED_BY_AN_AGENT = ("agent", "person")  # The other origins only put back or point at what is known to be meant.
-UNASKED = CheckResult(
-    check="Rehearsal",
-    outcome="not run",
-    detail="It comes from a fork or from someone who may not write here. Read it, then use `sdo judge --trust`.",
-)
 NO_REHEARSAL = CheckResult(
     check="Rehearsal", outcome="not run", detail="SDO does not yet deploy a fix to try it before the merge."
 )
@@ -53,9 +43,9 @@ def _edits(repository: Repository, candidate: Candidate) -> list[tuple[FileEdit,
 class Judge:
     """For a person's own pull request the turn may have no incident, and the case no symptom."""
 
-    def __init__(self, turn: Turn, case: Case, *, trusted: bool = True) -> None:
-        """What is not `trusted` comes from a fork or a stranger. It is read, but never run or shown to a model."""
-        self._turn, self._case, self._sources, self._trusted = turn, case, case.sources, trusted
+    def __init__(self, turn: Turn, case: Case, *, withheld: str | None = None) -> None:
+        """`withheld` is the reason why the change may only be read: neither run, nor shown to a model."""
+        self._turn, self._case, self._sources, self._withheld = turn, case, case.sources, withheld
 
     def attempt(self, attempt: Attempt, candidate: Candidate) -> Attempt:
         """A candidate of SDO's own."""
@@ -76,13 +66,23 @@ class Judge:
         now, _ = judged.judged
         return judged if now.signature == candidate.signature else judged.but(candidate=now.amended())
 
+    def pull(self, attempt: Attempt, checkout: Checkout, head: str) -> Attempt:
+        """A person's own pull request. It is held to a repair's scope only if there is something to repair."""
+        repository, merged = checkout.repository, combine(checkout.repository, (head, checkout.head))
+        edits, objections = [], []
+        for path in repository.changed_files(checkout.head, merged):
+            with suppress(FileError):
+                old, new = (text_at(repository, side, path) for side in (checkout.head, merged))
+                edits.append(FileEdit.between(path, old, new))
+                objections.append(checks.secrets(edits[-1], old, self._case.redactor))
+        patch = Patch(repository=checkout.name, base=checkout.branch or "", onto=(checkout.head,), edits=tuple(edits))
+        candidate = Candidate(title="", cause="", fix="", patches=(patch,))
+        objection = (checks.scope(candidate) if self._case.symptoms else None) or next(filter(None, objections), None)
+        scope = checks.result("Scope", objection, f"{count(len(edits), 'file')} edited; no secret written.")
+        return self._judged(attempt, candidate, checkout, head, [scope])
+
     def _judged(
-        self,
-        attempt: Attempt,
-        candidate: Candidate,
-        checkout: Checkout,
-        commit: str,
-        results: list[CheckResult],
+        self, attempt: Attempt, candidate: Candidate, checkout: Checkout, commit: str, results: list[CheckResult]
     ) -> Attempt:
         """Cheapest first: an agent and a rehearsal are spent only on what nothing has failed yet."""
 
@@ -90,51 +90,51 @@ class Judge:
             return any(result.outcome == "failed" for result in results)
 
         try:
-            merged = combine(checkout.repository, (commit, checkout.head))
-            after = self._render(checkout, merged)
+            effect = Effect(self._case, checkout, commit)
         except (RenderError, FileError) as error:
             results.append(checks.result("Rendering", str(error), ""))
             return attempt.but(candidate=candidate, verdict=Verdict(commit=commit, results=tuple(results)))
-        before = self._before()
-        candidate = self._described(candidate, checkout, merged, before, after)
-        results += self._on_manifests(candidate, before, after)
+        candidate = effect.described(candidate)
+        results += self._on_manifests(candidate, effect)
         if self._case.siblings.applications:
             effects = self._case.siblings.affected(checkout, commit)
-            own = changes(before, after) if before is not None else None
+            own = changes(effect.before, effect.after) if effect.before is not None else None
             results.append(checks.others(effects, own, claimed=candidate.for_others_too or attempt.origin == "person"))
-        if not failed() and attempt.origin in JUDGED_BY_AN_AGENT and self._trusted:
-            ruling, cost = self._intent(checkout, merged, candidate)
+        if not failed() and attempt.origin in JUDGED_BY_AN_AGENT and not self._withheld:
+            ruling, cost = self._intent(candidate, effect)
             attempt = attempt.but(cost=attempt.cost + cost)
             results += ruling
-        if not failed():
-            results += self._rehearsal(candidate, before, after) if self._trusted else [UNASKED]
+        if self._withheld:
+            results.append(CheckResult(check="Rehearsal", outcome="not run", detail=self._withheld))
+        elif not failed():
+            results += self._rehearsal(candidate, effect)
         return attempt.but(candidate=candidate, verdict=Verdict(commit=commit, results=tuple(results)))
 
-    def _intent(self, checkout: Checkout, merged: str, candidate: Candidate) -> tuple[list[CheckResult], Cost]:
+    def _intent(self, candidate: Candidate, effect: Effect) -> tuple[list[CheckResult], Cost]:
         services, situation = self._turn.services, self._turn.situation
         if services.model is None or not self._case.symptoms:
             return [], Cost()
         hearing = intent.Hearing(
             case=self._case,
-            workspace=self._sources.workspace({checkout.name: merged}),
-            edited=[checkout.prefix + path for path in checkout.repository.changed_files(checkout.head, merged)],
+            workspace=self._sources.workspace({effect.checkout.name: effect.merged}),
+            edited=[effect.checkout.prefix + path for path in effect.edited],
             diff=candidate.rendered_diff,
             remarks=commands.remarks(services.forge, situation.incident) if situation.incident else (),
         )
         ruling, run = intent.weigh(hearing, services.model, situation.limits)
         return [ruling], run.cost
 
-    def _rehearsal(self, candidate: Candidate, before: Rendering | None, after: Rendering) -> list[CheckResult]:
+    def _rehearsal(self, candidate: Candidate, effect: Effect) -> list[CheckResult]:
         return [NO_REHEARSAL]
 
-    def _on_manifests(self, candidate: Candidate, before: Rendering | None, after: Rendering) -> Iterator[CheckResult]:
+    def _on_manifests(self, candidate: Candidate, effect: Effect) -> Iterator[CheckResult]:
         comparison = self._case.comparison
         healthy = comparison.rendering if comparison else None
-        reference = before if before is not None else healthy or {}
+        before, reference, after = effect.before, effect.reference, effect.after
         changed = changes(reference, after)
         idle = "The manifests render exactly as they do without it." if before is not None and not changed else None
-        effect = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
-        yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {effect}.")
+        extent = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
+        yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {extent}.")
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
         yield checks.references(self._case.findings_in(reference), self._case.findings_in(after), self._case.symptoms)
         yield checks.result(
@@ -143,69 +143,22 @@ class Judge:
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
 
-    def _before(self) -> Rendering | None:
-        with suppress(RenderError):
-            return self._sources.render(self._sources.heads)
-        return None
-
-    def _described(
-        self, candidate: Candidate, checkout: Checkout, merged: str, before: Rendering | None, after: Rendering
-    ) -> Candidate:
-        masked, comparison = self._case.masked, self._case.comparison
-        reference = masked(before if before is not None else comparison.rendering if comparison else {})
-        shown = masked(after)
-        changed = changes(reference, shown)
-        # Where nothing rendered before, the edit itself is what a reviewer needs to see.
-        diff = unified(reference, shown) if before is not None else self._source_diff(checkout, merged)
-        described = candidate.but(
-            changes=tuple(changed[:STORED_CHANGES]),
-            rendered_diff=clip(diff, STORED_DIFF),
-            signature=_signature(changed) if before is not None else "",
-            kept=tuple(self._kept(candidate, checkout, shown)[:STORED_CHANGES]),
-        )
-        return described.but(advice=tuple(keep_it_out(self._case, described)))
-
-    def _source_diff(self, checkout: Checkout, merged: str) -> str:
-        repository, diffs = checkout.repository, []
-        for path in repository.changed_files(checkout.head, merged)[: checks.MOST_FILES]:
-            with suppress(FileError):
-                sides = [text_at(repository, side, path) for side in (checkout.head, merged)]
-                diffs.append(self._case.file_diff(path, *sides))
-        return "\n".join(diffs)
-
-    def _kept(self, candidate: Candidate, checkout: Checkout, after: Rendering) -> list[FieldChange]:
-        parent = checkout.repository.resolve(f"{candidate.culprit.sha}^") if candidate.culprit else None
-        if candidate.culprit and parent:
-            with suppress(RenderError):
-                ends = (self._case.masked(self._render(checkout, sha)) for sha in (parent, candidate.culprit.sha))
-                return [change for change in changes(*ends) if holds(after, [change])]
-        return []
-
     def _idle(self, checkout: Checkout, commit: str, candidate: Candidate) -> str | None:
         """A file that makes no difference to the manifests is none of SDO's business: CI may well run it."""
         repository, edits = checkout.repository, candidate.patches[0].edits
         with suppress(RenderError):
-            after = self._render(checkout, commit)
+            after = render_at(self._case, checkout, commit)
             for edit in edits:
                 original = text_at(repository, checkout.head, edit.path)
                 if original == text_at(repository, commit, edit.path):
                     continue  # It takes back an earlier edit of the pull request.
                 without = repository.commit(commit, {edit.path: original}, "Trial", self._turn.situation.now)
                 with suppress(RenderError):
-                    if not changes(self._render(checkout, without), after):
+                    if not changes(render_at(self._case, checkout, without), after):
                         return f"The edit to `{edit.path}` changes nothing in this application's manifests."
         return None
-
-    def _render(self, checkout: Checkout, commit: str) -> Rendering:
-        return self._sources.render(checkout.moved(self._sources.heads, commit))
 
     def _refused(self) -> set[str]:
         incident = self._turn.situation.incident
         merged = [incident.candidate_of(p).signature for p in incident.proposals if p.merge_commit] if incident else []
         return {*self._turn.situation.record.rejected, *merged} - {""}
-
-
-def _signature(changed: list[FieldChange]) -> str:
-    text = json.dumps(sorted([c.resource, c.path, json.dumps([c.old, c.new], sort_keys=True)] for c in changed))
-    untagged = checks.MARKS.sub("", text)  # Tags differ from one process to the next.
-    return sha256(untagged.encode()).hexdigest()[:16]

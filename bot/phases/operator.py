@@ -12,8 +12,9 @@ from bot.domain.errors import NotFoundError, PermanentError, TemporaryError
 from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident
 from bot.domain.steps import Situation, Step, next_step
-from bot.phases import commands, confirm, knowledge, learn, publish, repair
+from bot.phases import commands, confirm, knowledge, learn, publish, repair, revert
 from bot.phases.alerts import Alerts
+from bot.phases.ci import ci_result
 from bot.phases.gate import Gate, closed_by_sdo
 from bot.phases.home import Home
 from bot.phases.live_checks import LiveChecks
@@ -28,10 +29,12 @@ ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.OPEN_INCIDENT: repair.open_incident,
     Step.TRY_WITHOUT_MODEL: repair.try_without_model,
     Step.TRY_AGENT: repair.try_agent,
+    Step.TRY_REVERT: revert.try_revert,
     Step.PROPOSE: publish.propose,
     Step.ESCALATE: publish.escalate,
     Step.START_ROUND: publish.start_round,
     Step.REJUDGE: publish.rejudge,
+    Step.NOTE_CI: publish.note_ci,
     Step.DISMISS: publish.dismiss,
     Step.WITHDRAW: publish.withdraw,
     Step.NOTE_MERGE: confirm.note_merge,
@@ -63,7 +66,7 @@ class Operator:
     def reconcile(self, key: AppKey, *, asked: bool = False) -> Situation | None:
         """None if the application is gone or not opted in. `asked` is a person's consent to repair it."""
         for _ in range(MOST_STEPS):
-            turn = self._observe(key, asked)
+            turn = self.observe(key, asked=asked)
             if turn is None:
                 for memory in (self._monitor, self._references, self._checks, self.alerts):
                     memory.forget(key)
@@ -88,7 +91,7 @@ class Operator:
         with self._homes_lock:
             return list(self._homes.values())
 
-    def _observe(self, key: AppKey, asked: bool) -> Turn | None:
+    def observe(self, key: AppKey, *, asked: bool) -> Turn | None:
         services = self.services
         app = services.applications.get(key)
         if app is None:
@@ -147,10 +150,13 @@ class Operator:
             return replace(turn.situation, thread=gone)
         if thread.state == "closed":
             return replace(turn.situation, thread=thread, closed_by_sdo=closed_by_sdo(forge.comments(thread.ref)))
-        listening = incident.stage == "waiting" and thread.state == "open"
-        return replace(
-            turn.situation, thread=thread, command=commands.pending_command(forge, incident) if listening else None
-        )
+        situation, proposal = replace(turn.situation, thread=thread), incident.proposal
+        if incident.stage != "waiting" or thread.state != "open":
+            return situation
+        if proposal:
+            base = incident.candidate_of(proposal).patches[0].onto[-1]
+            situation = replace(situation, ci=ci_result(forge, proposal.pull.repository, proposal.head, base))
+        return replace(situation, command=commands.pending_command(forge, incident))
 
     def _thread(self, incident: Incident, ref: ThreadRef) -> Thread:
         thread, proposal = self.services.forge.thread(ref), incident.proposal

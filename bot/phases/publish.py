@@ -95,6 +95,17 @@ def rejudge(turn: Turn) -> None:
     turn.save(incident, f"new commits on {proposal.url}; judged {verdict.level}")
 
 
+def note_ci(turn: Turn) -> None:
+    proposal = turn.proposal
+    shown = turn.incident.attempt(proposal.attempt)
+    verdict = shown.judged[1].with_ci(turn.situation.ci)
+    shown = shown.but(verdict=verdict)
+    incident = turn.incident.with_attempt(shown)
+    _show_verdict(turn, incident, proposal.pull, shown)
+    turn.gate.status(proposal.pull.repository, verdict)
+    turn.save(incident, f"CI has news of {proposal.url}; judged {verdict.level}")
+
+
 def dismiss(turn: Turn) -> None:
     """A person closed the thread: SDO leaves these resources alone, and never offers that change again."""
     incident, record = turn.incident, turn.situation.record
@@ -143,7 +154,4 @@ def _overtaken(turn: Turn, attempt: Attempt, objection: str) -> None:
     _, verdict = attempt.judged
     results = (*verdict.results, checks.result("Branch", objection, ""))
     failed = attempt.but(verdict=verdict.but(results=results))
-    turn.save(
-        turn.incident.but(attempts=(*turn.incident.attempts[:-1], failed)),
-        f"attempt {attempt.number}: {objection}",
-    )
+    turn.save(turn.incident.with_attempt(failed), f"attempt {attempt.number}: {objection}")

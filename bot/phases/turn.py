@@ -48,7 +48,8 @@ class Turn:
         return tuple({symptom.fingerprint: symptom for symptom in both}.values())
 
     @contextmanager
-    def case(self) -> Iterator[Case]:
+    def case(self, *, alone: bool = False) -> Iterator[Case]:
+        """`alone` leaves out the other applications that share its files."""
         services, healthy, incident = self.services, self.situation.healthy, self.situation.incident
         baseline = Baseline(revisions=healthy.revisions, seen_healthy=True) if healthy else None
         # After a merge, the revisions just before it are known to be broken: guessing again would go back to one.
@@ -56,7 +57,7 @@ class Turn:
         if incident and incident.evidence and any(proposal.merge_commit for proposal in incident.proposals):
             baseline, settled = incident.evidence.baseline, True
         with services.sources(self.situation.app) as sources:
-            fleet = services.applications.all
+            fleet = list if alone else services.applications.all
             yield Case(self.view, sources, self.symptoms, baseline, services.redactor, fleet, may_guess=not settled)
 
     def save(self, incident: Incident | None, news: str, **record_changes: object) -> "Turn":

@@ -44,7 +44,8 @@ def list_statuses(call: Call) -> list[Json]:
 def create_check_run(call: Call) -> Json:
     if views.user(call.login)["type"] != "Bot":
         raise RefusalError(403, "You must authenticate via a GitHub App.")
-    run = {"id": new_id(), "status": "completed" if "conclusion" in call.fields else "queued", "conclusion": None}
+    run: Json = {"id": new_id(), "status": "completed" if "conclusion" in call.fields else "queued", "conclusion": None}
+    run["check_suite"] = {"id": new_id()}
     call.repo.check_runs.setdefault(call.fields["head_sha"], []).insert(0, run | call.fields)
     return run | call.fields
 

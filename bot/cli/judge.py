@@ -1,0 +1,51 @@
+"""`sdo judge NUMBER`: the verdict on any pull request, as a comment and a commit status."""
+
+import json
+from pathlib import Path
+
+from bot.adapters.git import origin_url
+from bot.cli.settings import Settings
+from bot.cli.terminal import console, page, start_logging
+from bot.cli.wiring import connect
+from bot.domain.applications import Source
+from bot.domain.errors import PermanentError, SdoError
+from bot.domain.forge import ThreadRef
+from bot.phases.gate import Gate
+from bot.phases.operator import Operator
+from bot.phases.review import review
+from bot.phases.services import Services
+from bot.reports.templating import render
+
+
+def run(number: int, *, repository: str | None, trust: bool, dry_run: bool, as_json: bool) -> int:
+    ref = ThreadRef(repository=repository or _checkouts_repository(), kind="pull", number=number)
+    services = connect(Settings.load(), dry_run=dry_run)
+    start_logging(services.redactor.text)
+    try:
+        return report(services, ref, trust=trust, as_json=as_json)
+    except SdoError as error:
+        raise PermanentError(services.redactor.text(str(error))) from None
+
+
+def report(services: Services, ref: ThreadRef, *, trust: bool, as_json: bool) -> int:
+    judged = review(Operator(services), ref, trust=trust)
+    verdict = judged.verdict
+    text = render("reports/review.md", verdict=verdict, cost=judged.cost)
+    if not services.dry_run:
+        gate = Gate(services)
+        gate.comment(ref, "review", text)
+        gate.status(ref.repository, verdict)
+    if as_json:
+        results = [result.model_dump(exclude={"proves"}) for result in verdict.results]
+        facts = {"commit": verdict.commit, "model_calls": judged.cost.model_calls}
+        print(json.dumps({"verdict": verdict.level, "results": results} | facts))
+    else:
+        console().print(page(judged.pull.title, text))
+    return int(verdict.level == "failed")
+
+
+def _checkouts_repository() -> str:
+    url = origin_url(Path())
+    if name := url and Source(repo_url=url).repository:
+        return name
+    raise PermanentError("This folder is no clone with a remote called origin. Use --repository OWNER/NAME.")

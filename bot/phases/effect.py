@@ -1,0 +1,74 @@
+"""What merging one commit would do to an application's manifests, and how to show that to a reviewer."""
+
+import json
+from contextlib import suppress
+from hashlib import sha256
+
+from bot.diagnosis.case import Case
+from bot.diagnosis.owners import keep_it_out
+from bot.domain.candidates import Candidate
+from bot.domain.errors import RenderError
+from bot.domain.resources import FieldChange, Rendering
+from bot.manifests.diff import changes, holds, unified
+from bot.manifests.workspace import Checkout, FileError, combine, text_at
+from bot.phases import checks
+from bot.reports.templating import clip
+
+STORED_CHANGES = 50
+STORED_DIFF = 12_000
+
+
+class Effect:
+    def __init__(self, case: Case, checkout: Checkout, commit: str) -> None:
+        """Raises FileError if the commit does not merge, and RenderError if the result does not render."""
+        self._case, self.checkout = case, checkout
+        self.merged = combine(checkout.repository, (commit, checkout.head))
+        self.edited = checkout.repository.changed_files(checkout.head, self.merged)
+        self.after = render_at(case, checkout, self.merged)
+        self.before: Rendering | None = None
+        with suppress(RenderError):
+            self.before = case.sources.render(case.sources.heads)
+
+    @property
+    def reference(self) -> Rendering:
+        """What to compare with: the branch as it is or, if that does not render, the baseline."""
+        comparison = self._case.comparison
+        return self.before if self.before is not None else comparison.rendering if comparison else {}
+
+    def described(self, candidate: Candidate) -> Candidate:
+        reference, shown = self._case.masked(self.reference), self._case.masked(self.after)
+        changed, rendered = changes(reference, shown), self.before is not None
+        described = candidate.but(
+            changes=tuple(changed[:STORED_CHANGES]),
+            # Where nothing rendered before, the edit itself is what a reviewer needs to see.
+            rendered_diff=clip(unified(reference, shown) if rendered else self._source_diff(), STORED_DIFF),
+            signature=_signature(changed) if rendered else "",
+            kept=tuple(self._kept(candidate, shown)[:STORED_CHANGES]),
+        )
+        return described.but(advice=tuple(keep_it_out(self._case, described)))
+
+    def _source_diff(self) -> str:
+        diffs = []
+        for path in self.edited[: checks.MOST_FILES]:
+            with suppress(FileError):
+                sides = [text_at(self.checkout.repository, side, path) for side in (self.checkout.head, self.merged)]
+                diffs.append(self._case.file_diff(path, *sides))
+        return "\n".join(diffs)
+
+    def _kept(self, candidate: Candidate, after: Rendering) -> list[FieldChange]:
+        case, culprit = self._case, candidate.culprit
+        if culprit and (parent := self.checkout.repository.resolve(f"{culprit.sha}^")):
+            with suppress(RenderError):
+                ends = (case.masked(render_at(case, self.checkout, sha)) for sha in (parent, culprit.sha))
+                return [change for change in changes(*ends) if holds(after, [change])]
+        return []
+
+
+def render_at(case: Case, checkout: Checkout, commit: str) -> Rendering:
+    return case.sources.render(checkout.moved(case.sources.heads, commit))
+
+
+def _signature(changed: list[FieldChange]) -> str:
+    text = json.dumps(sorted([c.resource, c.path, json.dumps([c.old, c.new], sort_keys=True)] for c in changed))
+    untagged = checks.MARKS.sub("", text)  # Tags differ from one process to the next.
+    return sha256(untagged.encode()).hexdigest()[:16]
