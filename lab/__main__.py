@@ -85,6 +85,7 @@ def sweep(
     *faults: str,
     form: Annotated[tuple[FormName, ...], Parameter(consume_multiple=True, negative=())] = tuple(FORMS),
     jobs: PositiveInt = 4,
+    pool: bool = True,
     results: Path | None = None,
 ) -> int:
     """Run these faults, or all, against SDO with no model. Fails if one is missed, wrongly repaired or void.
@@ -95,6 +96,8 @@ def sweep(
         The forms of the shop to break.
     jobs
         How many shops run at once.
+    pool
+        Whether SDO has namespaces in which to rehearse.
     results
         A folder for the outcomes, logs and pull requests. By default a new one in the user's cache.
     """
@@ -104,6 +107,8 @@ def sweep(
     cases = cases_of(faults or list(FAULTS), form)
     with _temporary("sweep") as lab:
         kept = Results(results or tools.user_cache() / "sweeps" / time.strftime("%Y%m%d-%H%M%S"))
+        if pool:
+            lab.install_pool()
         sweep(lab, cases, jobs, kept)
     print(f"\n{kept.table()}\nLogs and pull requests are in {kept.folder}.")
     return int(any(result.outcome in FAILURES for result in kept.all))

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import median
 from typing import Literal
 
 from lab.faults import FAULTS
@@ -24,10 +25,12 @@ class Result:
     seconds: int | None = None  # From the push to the first judged pull request, or to the issue.
     merges: int = 0
     detail: str = ""
+    verdict: str = ""  # Of the last pull request that was merged.
 
     @property
     def summary(self) -> str:
-        return self.outcome if self.seconds is None else f"{self.outcome} {self.seconds} s"
+        words = [self.outcome, self.seconds is not None and f"{self.seconds} s", self.verdict == "verified" and "✓"]
+        return " ".join(filter(None, words))
 
 
 class Results:
@@ -59,4 +62,7 @@ class Results:
                 rows.append([name if fault.sign else f"{name} ★", *row])
         lines = [f"| {first:26}| " + "".join(f"{cell:16}| " for cell in rest).rstrip() for first, *rest in rows]
         counts = Counter(result.outcome for result in self.all).most_common()
-        return "\n".join([*lines, "", ", ".join(f"{count} {outcome}" for outcome, count in counts), ""])
+        totals = ", ".join(f"{count} {outcome}" for outcome, count in counts)
+        if verified := [result.seconds or 0 for result in self.all if result.verdict == "verified"]:
+            totals += f"; {len(verified)} verified (✓), in a median of {median(verified):g} s"
+        return "\n".join([*lines, "", totals, ""])

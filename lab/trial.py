@@ -23,7 +23,7 @@ class Offer:
 
     site: Site
     number: int
-    passed: bool
+    verdict: str
     judged_at: str
 
 
@@ -36,6 +36,7 @@ class Trial:
         self._pushed_at = 0.0
         self._seconds: int | None = None
         self._diffs: list[str] = []
+        self._verdict = ""
 
     def play(self) -> Result:
         site = self._site
@@ -44,11 +45,11 @@ class Trial:
         gitops.refresh(site.lab, site.name)
         wait_until(self._is_broken, "the fault to break the shop", PATIENCE_SECONDS, pause=1)
         left = self._pushed_at + PATIENCE_SECONDS - time.time()
-        if not happens(lambda: self._pulls() or self._issues(), left):
+        if not (happens(lambda: not is_calm(site), left) and happens(self._has_spoken, JUDGE_SECONDS)):
             return self._result("missed")
         while len(self._diffs) <= FOLLOW_UPS and (offer := self._next_offer()):
             self._merge(offer)
-            happens(lambda: self._pulls() or self._issues() or (is_calm(site) and self._works()), PATIENCE_SECONDS)
+            happens(lambda: self._has_spoken() or (is_calm(site) and self._works()), JUDGE_SECONDS)
         return self._after_merges() if self._diffs else self._without_merge()
 
     def threads(self) -> str:
@@ -62,11 +63,11 @@ class Trial:
 
     def _next_offer(self) -> Offer | None:
         happens(lambda: self._offers() or not self._pulls(), JUDGE_SECONDS)
-        return next((offer for offer in self._offers() if offer.passed), None)
+        return next((offer for offer in self._offers() if offer.verdict != "failed"), None)
 
     def _merge(self, offer: Offer) -> None:
         self._note_answer(offer.judged_at)
-        copy = offer.site.copy
+        copy, self._verdict = offer.site.copy, offer.verdict
         before = copy.head
         offer.site.dev.merge(offer.number)
         self._diffs.append(copy.git("diff", before, copy.pull()))
@@ -93,7 +94,7 @@ class Trial:
             self._seconds = round(datetime.fromisoformat(at).timestamp() - self._pushed_at)
 
     def _result(self, outcome: Outcome, detail: str = "") -> Result:
-        return Result(*self._case, outcome, self._seconds, len(self._diffs), detail)
+        return Result(*self._case, outcome, self._seconds, len(self._diffs), detail, self._verdict)
 
     def _is_broken(self) -> bool:
         site, sign = self._site, self._fault.sign
@@ -104,12 +105,16 @@ class Trial:
     def _works(self) -> bool:
         return oracle.require_working(self._site.lab, self._site.name, *heads(self._site))
 
+    def _has_spoken(self) -> bool:
+        return bool(self._pulls() or self._issues())
+
     def _offers(self) -> list[Offer]:
         offers = []
         for site, pull in self._pulls():
             statuses = [status for status in site.dev.statuses(pull["head"]["sha"]) if status["state"] != "pending"]
             if statuses:
-                offers.append(Offer(site, pull["number"], statuses[0]["state"] == "success", statuses[0]["created_at"]))
+                verdict = statuses[0]["description"].partition(".")[0]
+                offers.append(Offer(site, pull["number"], verdict, statuses[0]["created_at"]))
         return offers
 
     def _pulls(self) -> list[tuple[Site, Json]]:

@@ -29,7 +29,9 @@ def test_a_new_setting_costs_no_call_and_new_code_only_its_own_notes(shop, roles
     shop.edit("manifests/cart.yaml", "shop:1.0.0", "shop:1.1.0")
     report = shop.understand()
     assert (report["changed"], report["model_calls"]) == (True, 0)
-    shop.edit(shop.file, "- **Purpose**: It is the cart.", "- Carts are also in the backup.\n- **Purpose**: It is the cart.")
+    shop.edit(
+        shop.file, "- **Purpose**: It is the cart.", "- Carts are also in the backup.\n- **Purpose**: It is the cart."
+    )
     shop.edit("src/shop/cart.py", 'os.environ["CART_TTL_SECONDS"]', "900")
     roles["explorer"].script = [calls(describe("cart"), summarise())]
     assert shop.understand()["explored"] == ["cart"]
