@@ -29,8 +29,8 @@ class Result:
 
     @property
     def summary(self) -> str:
-        words = [self.outcome, self.seconds is not None and f"{self.seconds} s", self.verdict == "verified" and "✓"]
-        return " ".join(filter(None, words))
+        timed = self.outcome if self.seconds is None else f"{self.outcome} {self.seconds} s"
+        return f"{timed} ✓" if self.verdict == "verified" else timed
 
 
 class Results:
