@@ -8,9 +8,9 @@ from posixpath import basename, splitext
 from bot.knowledge.architecture.codebase import Codebase
 from bot.knowledge.architecture.components import Component
 
-CHARACTERS_OF_A_COMPONENT = 22_000
+CHARACTERS_OF_A_COMPONENT = 34_000
 CHARACTERS_OF_AN_EXPLORER = 64_000
-COMPONENTS_OF_AN_EXPLORER = 6
+COMPONENTS_OF_AN_EXPLORER = 5
 LISTED_OF_A_COMPONENT = 30
 _ENTRY = re.compile(r"(?i)^(__)?(main|index|app|program|startup)(__)?$|(server|application|config|settings|routes?)$")
 

@@ -104,10 +104,10 @@ def large(project, roles, failing=""):
 
 
 def test_a_large_codebase_is_divided_and_one_failure_spoils_only_its_part(project, roles):
-    report = large(project, roles, failing="s6")
-    assert (report["conversations"], report["unexplored"], len(report["problems"])) == (3, ["s6"], 1)
+    report = large(project, roles, failing="s5")
+    assert (report["conversations"], report["unexplored"], len(report["problems"])) == (3, ["s5"], 1)
     assert "It is the s0." in roles["consolidator"].briefs[0]
-    assert "## s6" in project.page
+    assert "## s5" in project.page
     assert "A shop that sells things" in project.page
 
 

@@ -90,6 +90,18 @@ def test_a_slip_in_a_manifest_does_not_take_its_component_off_the_page(shop):
     assert shop.page == before
 
 
+def test_what_cannot_be_read_is_named_on_the_page(shop):
+    shop.edit("manifests/cart.yaml", "replicas: 1", "replicas: [1")
+    assert shop.understand()["problems"][0].startswith("manifests/cart.yaml:")
+    assert "could not render them: `manifests/cart.yaml`." in shop.page
+
+
+def test_a_broken_compose_file_is_not_passed_over_for_another(project):
+    project.write({"compose.yaml": "services:\n\tweb: {}", "api/compose.yaml": COMPOSE})
+    with pytest.raises(PermanentError, match=r"compose.yaml:2"):
+        project.understand()
+
+
 def test_an_empty_folder_and_a_bad_name_are_refused(project):
     with pytest.raises(PermanentError, match="Nothing to describe"):
         project.understand()

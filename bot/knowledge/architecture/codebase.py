@@ -21,7 +21,7 @@ SETTINGS = (".conf", ".config", ".ini", ".properties", ".template", ".toml")
 FOREIGN = re.compile(r"(^|/)(\.git|node_modules|vendor|third_party|\.?venv|site-packages|__pycache__|\.terraform)/")
 _SPRING_OR_NET = re.compile(r"(^|/)(application|appsettings)[\w.\-]*\.(ya?ml|json)$")
 _NOT_RUN = re.compile(
-    r"(^|/)(tests?|__tests__|spec|testdata|e2e|docs?|examples?|static|public|assets|dist|gen|genproto|generated)/"
+    r"(^|/)(tests?|__tests__|spec|testdata|e2e|docs?|examples?|static|public|assets|dist|gradle|gen|genproto|generated)/"
     r"|(^|/)(test_|\.)[^/]*$|(_test|Tests?|\.test|\.spec|\.min|\.pb|_pb2|_pb2_grpc|_pb)\.\w+$"
 )
 

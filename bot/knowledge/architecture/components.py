@@ -80,6 +80,7 @@ class Facts:
     manifests: Sequence[Json] = ()
     """For the redactor to learn secrets from."""
     other_forms: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
     undeployed: list[str] = field(default_factory=list)
     """Folders with a Dockerfile that no component is built from."""
 

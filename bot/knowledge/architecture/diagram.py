@@ -7,7 +7,7 @@ from bot.knowledge.architecture.codebase import digest
 from bot.knowledge.architecture.components import Component
 
 MOST_ARROWS = 250
-MOST_BOXES = 200
+MOST_BOXES = 150
 LONGEST_LABEL = 63
 """Mermaid refuses more than 500 edges or 50,000 characters."""
 

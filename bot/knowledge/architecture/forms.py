@@ -15,7 +15,7 @@ from bot.domain.resources import FieldPath, Rendering, ResourceId
 from bot.domain.values import dig
 from bot.knowledge.architecture.builds import COMPOSE, composed
 from bot.knowledge.architecture.codebase import Codebase
-from bot.knowledge.architecture.components import Component, Facts
+from bot.knowledge.architecture.components import Facts
 from bot.knowledge.architecture.source_map import SourceMap
 from bot.knowledge.architecture.workloads import Locate, Workloads
 from bot.manifests.files import Files
@@ -82,6 +82,7 @@ class Reading(ExitStack):
         facts = self._from_manifests(forms) or self._from_source()
         used = {place for component in facts.components for place in map(dirname, component.drawn_from)}
         facts.undeployed = [f for f in self._dockerized() if f not in used and not (f == "." and "" in used)]
+        facts.unread = sorted(self.unread)
         return facts
 
     def _from_manifests(self, forms: list[Form]) -> Facts | None:
@@ -113,12 +114,10 @@ class Reading(ExitStack):
         return {component.source[0] for component in components if component.source}, len(components)
 
     def _from_source(self) -> Facts:
-        by_file: dict[str, list[Component]] = {}
-        for path in filter(COMPOSE.search, self._own()):
-            with self._passing_over(path):
-                by_file[path] = composed(self._codebase, path)
-        origins = sorted(filter(by_file.__getitem__, by_file), key=lambda path: (path.count("/"), len(path)))[:1]
-        components = [component for path in origins for component in by_file[path]]
+        files = [path for path in self._own() if COMPOSE.search(path) and "test" not in basename(path)]
+        nearest_first = sorted(files, key=lambda path: (path.count("/"), len(path)))
+        found = (([path], services) for path in nearest_first if (services := composed(self._codebase, path)))
+        origins, components = next(found, ([], []))
         for component in components:
             self._source_map.place(component)
         if not components:

@@ -73,6 +73,7 @@ class SourceMap:
 
     def search(self, components: Sequence[Component]) -> None:
         owners = {host.lower(): each.name for each in components for host in each.hosts}
+        owners |= {each.name: each.name for each in components if each.name in each.hosts}  # Not its canary.
         runners = Counter(tuple(component.source) for component in components)
         for component in components:
             for path in self._codebase.program(component.source):

@@ -129,6 +129,7 @@ class Summary:
             callers=self.facts.callers(component.name),
             is_own={each.name for each in self.facts.components}.__contains__,
             shown=self._shown,
+            hide=self.redactor.text,
             brief=brief,
         )
 
