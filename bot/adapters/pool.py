@@ -4,20 +4,22 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 from bot.adapters.pool_cluster import PoolCluster
 from bot.adapters.pool_lease import Lease
 from bot.adapters.pool_seal import Seal
 from bot.adapters.pool_stage import NamespaceStage
-from bot.adapters.pool_wipe import StuckError, wipe
-from bot.domain.errors import PermanentError, SdoError, TemporaryError
+from bot.adapters.pool_wipe import wipe
+from bot.domain.errors import PermanentError, SdoError
 from bot.domain.stages import NoRehearsalError
 from bot.domain.values import Json, dig
 
 log = logging.getLogger(__name__)
 LABEL = "sdo-bot/pool"
 POLL_SECONDS = 0.5
+TEND_SECONDS = 300
 
 
 class NamespacePool:
@@ -29,92 +31,120 @@ class NamespacePool:
 
     @contextmanager
     def stage(self) -> Iterator[NamespaceStage]:
-        """A recent proof spares the wait for the canary, but nothing that ran counts until that too has reported."""
-        with ExitStack() as held:
-            seal, lease, stage = self._first_free(held)
-            yield stage
-            seal.prove(stage, lease)
+        """Every use has a canary of its own. After a recent proof it runs beside the rehearsal, and not before it."""
+        seal, lease = self._first_free()
+        try:
+            stage = self._prepare(seal, lease)
+            proven = seal.is_proven(lease, self._proof_seconds)
+            with ThreadPoolExecutor(1, "canary") as beside:
+                canary = beside.submit(self._prove, seal, lease, stage)
+                if not proven:
+                    canary.result()
+                try:
+                    yield stage
+                finally:
+                    stage.close(f"the rehearsal in {seal.name} is over")
+                    canary.result()
+            lease.require()
+            seal.require_unchanged()
+        finally:
+            self._give_back(lease)
 
     def tend(self) -> None:
         """Wipes what a crashed process left running, and renews proofs so that no incident waits for a canary."""
-        with suppress(NoRehearsalError):
-            for namespace in self._namespaces():
-                try:
-                    with ExitStack() as held:
-                        self._enter(namespace, held, self._proof_seconds / 2, start=False)
-                except SdoError as error:
-                    log.warning("%s", error)
+        for namespace in self._namespaces():
+            try:
+                seal = Seal(self._cluster, namespace)
+                if lease := self._take_clean(seal):
+                    self._renew_proof(seal, lease)
+            except SdoError as error:
+                log.warning("%s", error)
 
     def keep_tended(self) -> None:
         def forever() -> None:
             while True:
-                with suppress(TemporaryError):
+                with suppress(NoRehearsalError):  # Each verdict says so.
                     self.tend()
-                time.sleep(self._proof_seconds / 6)
+                time.sleep(TEND_SECONDS)
 
         threading.Thread(target=forever, name="pool", daemon=True).start()
 
-    def _first_free(self, held: ExitStack) -> tuple[Seal, Lease, NamespaceStage]:
+    def _first_free(self) -> tuple[Seal, Lease]:
         deadline, waiting = time.monotonic() + self._wait_seconds, self._namespaces()
         while True:
             for namespace in list(waiting):
                 try:
-                    with ExitStack() as attempt:
-                        if entered := self._enter(namespace, attempt, self._proof_seconds):
-                            held.push(attempt.pop_all())
-                            return entered
-                except _UnfitError as error:
-                    log.warning("%s", error)
+                    seal = Seal(self._cluster, namespace)
+                    if lease := self._take_clean(seal):
+                        return seal, lease
+                except PermanentError as error:
                     waiting.remove(namespace)
                     if not waiting:
-                        raise
+                        raise NoRehearsalError(str(error)) from error
+                    log.warning("%s", error)
             if time.monotonic() > deadline:
                 raise NoRehearsalError(
                     f"No rehearsal namespace came free in {self._wait_seconds:g} s. Raise the chart's `pool.size`."
                 )
             time.sleep(POLL_SECONDS)
 
-    def _enter(
-        self, namespace: Json, held: ExitStack, proof_seconds: float, *, start: bool = True
-    ) -> tuple[Seal, Lease, NamespaceStage] | None:
-        """None if it is in use."""
-        try:
-            seal = Seal(self._cluster, namespace)
-            if (lease := Lease.take(self._cluster, seal.name, self._lease_seconds)) is None:
-                return None
-            # Not a daemon: a command that ends after its verdict still leaves nothing running.
-            held.callback(threading.Thread(target=self._leave, args=(lease,), name="wipe", daemon=False).start)
-            wipe(self._cluster, lease)
-        except (PermanentError, StuckError) as error:
-            raise _UnfitError(str(error)) from error
-        stage = NamespaceStage(self._cluster, lease, seal.image, seal.witness())
-        proven = seal.is_proven(lease, proof_seconds)
-        if start or not proven:
-            stage.start_runner()
-        if not proven:
-            seal.prove(stage, lease)
-        return seal, lease, stage
+    def _take_clean(self, seal: Seal) -> Lease | None:
+        """One that a crash left dirty is wiped on the side, while the search goes on."""
+        lease = Lease.take(self._cluster, seal.name, self._lease_seconds)
+        if lease and lease.was_abandoned:
+            self._give_back(lease)
+            return None
+        return lease
 
-    def _leave(self, lease: Lease) -> None:
+    def _prepare(self, seal: Seal, lease: Lease) -> NamespaceStage:
         try:
-            wipe(self._cluster, lease)
+            witness = seal.witness(self._wait_seconds / 10)
+            wipe(self._cluster, lease)  # Of what a person may have put there.
+        except PermanentError as error:
+            raise NoRehearsalError(str(error)) from error
+        stage = NamespaceStage(self._cluster, lease, seal.image, witness)
+        stage.start_runner()
+        return stage
+
+    def _prove(self, seal: Seal, lease: Lease, stage: NamespaceStage) -> None:
+        try:
+            seal.prove(stage, lease)
         except SdoError as error:
-            log.warning("cannot wipe %s: %s", lease.namespace, error)
-        finally:
+            stage.close(str(error))
+            with suppress(SdoError):
+                wipe(self._cluster, lease)  # At once: a copy of production may be running unsealed.
+            raise
+
+    def _renew_proof(self, seal: Seal, lease: Lease) -> None:
+        if seal.is_proven(lease, self._proof_seconds - 2 * TEND_SECONDS):
             lease.release()
+            return
+        try:
+            seal.prove(self._prepare(seal, lease), lease)
+        finally:
+            self._give_back(lease)
+
+    def _give_back(self, lease: Lease) -> None:
+        def leave() -> None:
+            try:
+                wipe(self._cluster, lease)
+                lease.release()
+            except SdoError as error:
+                log.warning("cannot wipe %s: %s", lease.namespace, error)
+            finally:
+                lease.abandon()
+
+        # Not a daemon: a command that ends after its verdict still leaves nothing running.
+        threading.Thread(target=leave, name="wipe", daemon=False).start()
 
     def _namespaces(self) -> list[Json]:
         try:
             found = self._cluster.get("/api/v1/namespaces", labelSelector=LABEL)["items"]
-        except PermanentError as error:
-            raise NoRehearsalError(f"SDO may not look for its pool. {error}. See docs/pool.md.") from error
+        except SdoError as error:  # A repair does not wait for the pool's cluster to come back.
+            raise NoRehearsalError(f"SDO cannot look for its pool: {error}. See docs/pool.md.") from error
         if usable := [item for item in found if dig(item, "status", "phase") == "Active"]:
             return usable
         raise NoRehearsalError(
             "There is no pool of rehearsal namespaces. Install SDO's chart, or set SDO_POOL_KUBECONFIG to a cluster "
             "that has it; see docs/pool.md."
         )
-
-
-class _UnfitError(NoRehearsalError):
-    """This namespace will not do, but another may."""

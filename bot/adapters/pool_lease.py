@@ -6,7 +6,6 @@ import secrets
 import socket
 import threading
 import time
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
@@ -27,6 +26,7 @@ class Lease:
         self._version: str = found["metadata"]["resourceVersion"]
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._safe_until = 0.0
+        self.was_abandoned = bool(dig(found, "spec", "holderIdentity"))
         self.notes: dict[str, str] = dig(found, "metadata", "annotations", default={})
 
     @classmethod
@@ -47,15 +47,17 @@ class Lease:
         return lease
 
     def require(self) -> None:
-        if time.monotonic() > self._safe_until:
+        if self._ended.is_set() or time.monotonic() > self._safe_until:
             raise TemporaryError(f"SDO lost its lease on {self.namespace}, which another rehearsal may be using")
 
     def release(self) -> None:
-        """Keeps `notes` for the next holder. If this fails, the Lease runs out by itself."""
+        """Keeps `notes` for the next holder, and tells it that the namespace is clean."""
+        self.abandon()
+        self._write({"holderIdentity": None})
+
+    def abandon(self) -> None:
+        """Lets it run out."""
         self._ended.set()
-        with suppress(SdoError):
-            self._write({"holderIdentity": None})
-        self._safe_until = 0
 
     def _keep(self) -> None:
         while not self._ended.wait(self._seconds / 4):
@@ -64,8 +66,7 @@ class Lease:
             except TemporaryError as error:
                 log.warning("cannot renew the lease on %s: %s", self.namespace, error)
             except SdoError:
-                self._safe_until = 0
-                return
+                self.abandon()
 
     def _write(self, spec: Json) -> None:
         """Succeeds only if nobody else has written since we last did."""

@@ -29,16 +29,24 @@ class Seal:
             raise NoRehearsalError(f"{self.name} does not enforce Pod Security. {REINSTALL}")
         self._version = self._policy_version()
 
-    def witness(self) -> str:
+    def witness(self, patience: float) -> str:
         """The address of a pod outside the seal that answers, and itself reaches the API server."""
-        for pod in self._cluster.objects("", "Pod", self._witness):
-            conditions = {each["type"]: each["status"] for each in dig(pod, "status", "conditions", default=[])}
-            if conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]:
-                return str(pod["status"]["podIP"])
-        raise NoRehearsalError(
-            "The pool's witness is not ready, so a blocked canary would prove nothing. "
-            f"See `kubectl describe pods --namespace {self._witness}`."
-        )
+        deadline = time.monotonic() + patience
+        while True:
+            for pod in self._cluster.objects("", "Pod", self._witness):
+                conditions = {each["type"]: each["status"] for each in dig(pod, "status", "conditions", default=[])}
+                if conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]:
+                    return str(pod["status"]["podIP"])
+            if time.monotonic() > deadline:
+                raise NoRehearsalError(
+                    "The pool's witness is not ready, so a blocked canary would prove nothing. "
+                    f"See `kubectl describe pods --namespace {self._witness}`."
+                )
+            time.sleep(5 * POLL_SECONDS)
+
+    def require_unchanged(self) -> None:
+        if self._policy_version() != self._version:
+            raise NoRehearsalError(f"The NetworkPolicy of {self.name} changed during the rehearsal.")
 
     def is_proven(self, lease: Lease, within_seconds: float) -> bool:
         version, _, when = lease.notes.get(PROOF, "").partition(" ")
@@ -58,9 +66,6 @@ class Seal:
             raise NoRehearsalError(
                 f"Pods in {self.name} cannot use the cluster's DNS. Name its servers in the chart's `pool.dns`."
             )
-        if self._policy_version() != self._version:
-            raise NoRehearsalError(f"The NetworkPolicy of {self.name} changed during the rehearsal.")
-        self.witness()
         lease.notes[PROOF] = f"{self._version} {int(time.time())}"
 
     def _report(self, stage: NamespaceStage) -> Json:

@@ -34,6 +34,7 @@ class NamespaceStage:
         self._cluster, self._lease, self._image, self._witness = cluster, lease, image, witness
         self._runners: set[str] = set()
         self._lock = threading.Lock()
+        self._closed = ""
 
     @property
     def namespace(self) -> str:
@@ -73,6 +74,9 @@ class NamespaceStage:
             raise TemporaryError(f"a script failed in {self.namespace}: {cause}")
         return output
 
+    def close(self, reason: str) -> None:
+        self._closed = self._closed or reason
+
     def start_runner(self, pod: Json | None = None) -> str:
         """A pod that runs the canary and then idles, so that scripts need not wait for a pod each."""
         digest = hashlib.sha256(json.dumps(pod, sort_keys=True).encode()).hexdigest()[:8]
@@ -105,6 +109,8 @@ class NamespaceStage:
             time.sleep(POLL_SECONDS)
 
     def _path(self, resource: ResourceId) -> str:
+        if self._closed:
+            raise NoRehearsalError(self._closed)
         self._lease.require()
         api_version, plural = STAGE_KINDS.get(resource.kind, ("", ""))
         if not plural or resource.group != api_version.rpartition("/")[0]:

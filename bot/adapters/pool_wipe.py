@@ -11,7 +11,7 @@ from bot.domain.stages import STAGE_KINDS
 from bot.domain.values import Json
 
 WIPE_SECONDS = 60
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.25
 KEEP = "sdo-bot/keep"
 # Controllers put some of these back at once, so they are deleted once and not until none is left.
 _SETTINGS = {
@@ -19,11 +19,11 @@ _SETTINGS = {
     "secrets": {"labelSelector": f"!{KEEP}"},
     "serviceaccounts": {"labelSelector": f"!{KEEP}"},
 }
-_RUNNING = [("apps/v1", "replicasets"), *(kind for kind in STAGE_KINDS.values() if kind[1] not in _SETTINGS)]
-
-
-class StuckError(TemporaryError):
-    """Something will not go away, such as a pod on a node that is down."""
+_PODS = STAGE_KINDS["Pod"]
+_OTHERS = [
+    *(kind for kind in STAGE_KINDS.values() if kind != _PODS and kind[1] not in _SETTINGS),
+    ("apps/v1", "replicasets"),
+]
 
 
 def wipe(cluster: PoolCluster, lease: Lease) -> None:
@@ -34,24 +34,23 @@ def wipe(cluster: PoolCluster, lease: Lease) -> None:
         lease.require()
         found = cluster.delete_all(path_of(api_version, plural, namespace), selectors)
         for metadata in found:
-            if any(not name.startswith("kubernetes.io/") for name in metadata.get("finalizers", [])):
+            if set(metadata.get("finalizers", [])) - {"kubernetes.io/pvc-protection"}:
                 with suppress(AbsentError):
                     path = path_of(api_version, plural, namespace, metadata["name"])
                     cluster.merge(path, {"metadata": {"finalizers": None}})
         return found
 
-    def pause(reason: str) -> None:
+    def pause(reason: str, seconds: float) -> None:
         if time.monotonic() > deadline:
-            raise StuckError(f"{namespace} {reason} after {WIPE_SECONDS} s of wiping")
-        time.sleep(POLL_SECONDS)
+            raise TemporaryError(f"{namespace} {reason} after {WIPE_SECONDS} s of wiping")
+        time.sleep(seconds)
 
-    left = _RUNNING
-    while left := [kind for kind in left if clear(*kind)]:
-        pause(f"still holds {left[0][1]}")
-        # A controller may have made one more pod while it was being deleted.
-        left = left if ("v1", "pods") in left else [*left, ("v1", "pods")]
+    # Pods come last in every round: a controller may make one more while it is being deleted.
+    left = _OTHERS
+    while left := [kind for kind in dict.fromkeys([*left, _PODS]) if clear(*kind)]:
+        pause(f"still holds {left[0][1]}", POLL_SECONDS)
     for plural, selectors in _SETTINGS.items():
         clear("v1", plural, **selectors)
     clear("v1", "events")
     while not cluster.object("", "ServiceAccount", namespace, "default"):
-        pause("has no default ServiceAccount")
+        pause("has no default ServiceAccount", POLL_SECONDS / 10)

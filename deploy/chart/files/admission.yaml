@@ -29,8 +29,8 @@ pods:
         [c.?livenessProbe, c.?readinessProbe, c.?startupProbe, c.?lifecycle.?postStart, c.?lifecycle.?preStop].all(p,
         p.?httpGet.?host.orValue('') == '' && p.?tcpSocket.?host.orValue('') == ''))
       message: the node would send a probe or hook with a host outside the rehearsal
-    - expression: object.spec.?priorityClassName.orValue('') == '' || object.spec.priority <= 0
-      message: a rehearsal's pod may not preempt others
+    - expression: object.spec.?priority.orValue(0) <= {{ int .Values.pool.maxPriority }}
+      message: a rehearsal's pod may not have a priority above the chart's pool.maxPriority
     - expression: >-
         object.metadata.?annotations.orValue({}).all(key, !key.matches('(^|[.])(cni|multus-cni|ovn)[.].*/'))
       message: a rehearsal's pod may not choose its network or address
@@ -65,10 +65,8 @@ objects:
   validations:
     - expression: "[object, oldObject].all(o, o == null || !('sdo-bot/keep' in o.metadata.?labels.orValue({})))"
       message: what is labelled sdo-bot/keep belongs to the pool's administrator
-    # external-dns, Secret replicators and cloud identities all take their orders from annotations.
+    # external-dns, Secret replicators, cloud identities and the maker of lasting tokens all take their orders from annotations.
     - expression: >-
         object == null || object.metadata.?annotations.orValue({}).all(key,
         oldObject != null && oldObject.metadata.?annotations[?key] == object.metadata.?annotations[?key])
       message: a controller outside the rehearsal could act on an annotation
-    - expression: object == null || object.?type.orValue('') != 'kubernetes.io/service-account-token'
-      message: a rehearsal gets no lasting token
