@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from bot.adapters.git import git
-from bot.domain.errors import PermanentError
+from bot.adapters.templater import Programs
+from bot.domain.errors import PermanentError, TemporaryError
 from bot.knowledge.architecture.components import Component, start_order
 from bot.knowledge.architecture.diagram import diagram
 from tests.understand.conftest import SHOP
@@ -94,6 +95,16 @@ def test_what_cannot_be_read_is_named_on_the_page(shop):
     shop.edit("manifests/cart.yaml", "replicas: 1", "replicas: [1")
     assert shop.understand()["problems"][0].startswith("manifests/cart.yaml:")
     assert "could not render them: `manifests/cart.yaml`." in shop.page
+
+
+def test_a_chart_that_cannot_be_fetched_does_not_hide_the_other_forms(shop, monkeypatch):
+    def unreachable(*_):
+        raise TemporaryError("the repository does not answer")
+
+    monkeypatch.setattr(Programs, "run", unreachable)
+    shop.write({"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}"})
+    report = shop.understand()
+    assert (len(report["components"]), report["problems"]) == (6, ["chart: the repository does not answer"])
 
 
 def test_a_broken_compose_file_is_not_passed_over_for_another(project):

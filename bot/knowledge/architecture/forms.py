@@ -9,7 +9,7 @@ from pathlib import Path
 from posixpath import basename, commonpath, dirname
 
 from bot.diagnosis.topology.alternatives import groups, merged
-from bot.domain.errors import PermanentError, RenderError
+from bot.domain.errors import PermanentError, RenderError, SdoError
 from bot.domain.ports import Templater
 from bot.domain.resources import FieldPath, Rendering, ResourceId
 from bot.domain.values import dig
@@ -188,7 +188,7 @@ class Reading(ExitStack):
     def _passing_over(self, place: str) -> Iterator[None]:
         try:
             yield
-        except PermanentError as error:
+        except SdoError as error:
             is_placed = isinstance(error, RenderError) and (error.file or "").startswith(place)
             self.unread[place] = str(error) if is_placed else f"{place}: {error}"
 
