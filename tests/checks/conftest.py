@@ -1,6 +1,7 @@
 import pytest
 
 from tests.checks.site import Site
+from tests.loop.conftest import model, new_world, recording, world  # noqa: F401
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from bot.server.webhooks import LARGEST_BODY, Listener, create_app
 SECRET = "made-up"
 PUSH = b'{"repository": {"full_name": "team/shop"}}'
 SHOP = b'{"namespace": "argocd", "name": "shop"}'
+ALERT = b'{"version": "4", "alerts": [{"status": "firing", "labels": {"alertname": "Slow"}, "annotations": {}}]}'
 
 
 def send(route, body, *, signed_with=SECRET, secret=SECRET):
@@ -44,8 +45,18 @@ def test_argo_cd_must_name_an_application(body):
     assert send("argocd", body) == (400, [])
 
 
-@pytest.mark.parametrize(("route", "body"), [("argocd", SHOP), ("forge", PUSH)])
-class TestEitherRoute:
+def test_alertmanager_brings_alerts():
+    status, (heard,) = send("alertmanager", ALERT)
+    assert (status, heard.args[0].alerts[0].labels) == (202, {"alertname": "Slow"})
+
+
+@pytest.mark.parametrize("body", [SHOP, ALERT.replace(b"firing", b"odd"), ALERT.replace(b'"Slow"', b"[]")])
+def test_what_is_not_alertmanagers_payload_is_refused(body):
+    assert send("alertmanager", body) == (400, [])
+
+
+@pytest.mark.parametrize(("route", "body"), [("argocd", SHOP), ("forge", PUSH), ("alertmanager", ALERT)])
+class TestEveryRoute:
     @pytest.mark.parametrize("wrong", [None, "", "made-u", "mäde-up"])
     def test_refuses_a_sender_without_the_secret(self, route, body, wrong):
         assert send(route, body, signed_with=wrong) == (401, [])
