@@ -48,7 +48,9 @@ def scan(
             if (symptom.since is None or now - symptom.since >= symptom.patience)
             and not (symptom.ailment is Ailment.NO_ENDPOINTS and spare(view, symptom.resource))
         ]
-        _examine(services, view, sources_of(app), fleet, result)
+        sources = sources_of(app)
+        _examine(services, view, sources, fleet, result)
+        result.cannot = result.cannot or (sources.untraced and services.redactor.text(sources.untraced))
     except SdoError as error:
         result.cannot = services.redactor.text(str(error))
     return result

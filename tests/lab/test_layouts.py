@@ -19,12 +19,12 @@ from bot.domain.forge import Remote
 from bot.manifests.diff import changes
 from bot.manifests.identity import by_identity
 from bot.manifests.render import Renderer
-from bot.manifests.workspace import Sources
 from lab import gitea
 from lab.gitops import WorkingCopy
 from lab.layout import ARGOCD_PORT
 from lab.processes import run, wait_until
 from tests.lab.layouts import DATA, application, chart_repository
+from tests.manifests.monorepo import open_sources
 
 pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("inside")]
 ARGOCD = f"http://127.0.0.1:{ARGOCD_PORT}"
@@ -67,7 +67,7 @@ class Layouts:
         return self._argo_cd.get(AppKey("argocd", name))
 
     def open(self, name, remote=None):
-        return Sources.open(self.get(name), self._mirrors, self._renderer, remote)
+        return open_sources(self.get(name), self._mirrors, self._renderer, remote)
 
     def run(self, command):
         program, *arguments = shlex.split(command)

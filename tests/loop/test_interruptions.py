@@ -4,16 +4,18 @@ from bot.adapters.git import GitRepository
 from bot.adapters.local_forge import LocalForge
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.phases.gate import DryRunStop
-from tests.loop.world import World
 
-WRITES = [(GitRepository, "push"), *((LocalForge, name) for name in ("open_pull", "add_comment", "set_status"))]
+FORGE_WRITES = ("open_pull", "open_issue", "edit", "close", "add_comment", "edit_comment", "set_status")
+WRITES = [(GitRepository, "push"), *((LocalForge, name) for name in FORGE_WRITES)]
 
 
 class Killed(BaseException):
     pass
 
 
-def test_a_kill_after_every_write_ends_in_the_same_state(recording, tmp_path, monkeypatch):
+@pytest.fixture
+def until_it_rests(world, monkeypatch):
+    """Reconciles, and is killed with its disk wiped after each write that it makes for the first time."""
     done = set()
 
     def dying(write):
@@ -26,31 +28,48 @@ def test_a_kill_after_every_write_ends_in_the_same_state(recording, tmp_path, mo
 
         return wrapper
 
-    def until_it_rests():
+    def reconcile():
         while True:
             try:
-                return world.reconcile()
+                world.reconcile()
+                return {fingerprint.split("'")[1] for fingerprint in done}
             except Killed:
                 world.restart(wipe=True)
 
-    world = World(recording, tmp_path)
-    world.settle()
     for owner, name in WRITES:
         monkeypatch.setattr(owner, name, dying(getattr(owner, name)))
+    return reconcile
+
+
+def test_a_kill_after_every_write_ends_in_the_same_state(world, until_it_rests):
     world.mistype_redis()
     until_it_rests()
     world.forge.merge(world.threads[0].ref)
     world.show("healthy")
     until_it_rests()
     world.wait(31)
-    until_it_rests()
+    assert until_it_rests() >= {"push", "open_pull", "add_comment", "set_status"}
 
     repair, knowledge = world.threads
-    assert len(done) >= 12
     assert len(world.comments(repair)) == 2
     assert world.git("rev-list", "--count", f"main^..{repair.head}") == "1"
     assert world.git("rev-list", "--count", f"main..{knowledge.head}") == "1"
     assert (world.incident.outcome, len(world.incident.attempts)) == ("repaired", 1)
+
+
+def test_so_does_one_around_an_issue_that_is_retried_and_withdrawn(world, until_it_rests):
+    world.break_without_a_commit()
+    until_it_rests()
+    world.forge.comment_as(world.threads[0].ref, "dev", "/sdo retry")
+    until_it_rests()
+    world.show("healthy")
+    until_it_rests()
+    world.wait(31)
+    assert until_it_rests() >= {"open_issue", "edit", "edit_comment", "close"}
+
+    (issue,) = (thread for thread in world.threads if thread.ref.kind == "issue")
+    assert (issue.state, len(world.comments(issue))) == ("closed", 2)
+    assert (world.incident.outcome, len(world.incident.attempts)) == ("recovered", 2)
 
 
 def test_of_two_sdos_at_once_only_one_opens_the_incident(world):

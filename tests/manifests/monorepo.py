@@ -1,11 +1,14 @@
 """A real Git repository that many applications render from."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bot.adapters.git import Mirrors, git
 from bot.domain.applications import AppKey, Application, Source
 from bot.domain.forge import Remote
 from bot.manifests.workspace import Sources
+from bot.manifests.workspace.checkouts import Trees
 from bot.manifests.yaml import dump
 
 URL = "https://git.test/dev/fleet.git"
@@ -15,6 +18,12 @@ CHART = {
     "chart/templates/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings},\n"
     " data: {colour: '{{ .Values.colour }}', size: '{{ .Values.size }}'}}",
 }
+
+
+@contextmanager
+def open_sources(app, mirrors, renderer, remote=None):
+    with TemporaryDirectory() as scratch:
+        yield Sources(app, Trees(mirrors, Path(scratch).resolve()), renderer, remote, {})
 
 
 def settings(name="settings", **data):
@@ -57,7 +66,7 @@ class Monorepo(ExitStack):
         return commit
 
     def open(self, app, remote=None):
-        return self.enter_context(Sources.open(app, self.mirrors, self.repo.renderer, remote))
+        return self.enter_context(open_sources(app, self.mirrors, self.repo.renderer, remote))
 
     def _remote(self, name):
         return Remote(url=str(self.repo.root if name == "dev/fleet" else self.repo.root.parent / "absent"))

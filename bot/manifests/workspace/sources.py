@@ -1,13 +1,12 @@
 """An application's sources, and its parents', rendered at any revision."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
 from bot.domain.applications import AppKey, Application, Revisions, Source
 from bot.domain.errors import PermanentError, RenderError, UnsupportedSourceError
-from bot.domain.ports import RemoteRenderer, Repositories
+from bot.domain.ports import RemoteRenderer
 from bot.domain.resources import Rendering
 from bot.manifests.identity import by_identity
 from bot.manifests.lineage import Lineage
@@ -50,14 +49,6 @@ class Sources:
                 self.untraced = f"SDO cannot follow {app.key.name} back to {app.parent.key.name}: {error}"
         self._followed: tuple[Source, ...] = app.own.sources + (self._parent._followed if self._lineage else ())
         self.checkouts = trees.checkouts(app.but(sources=self._followed))
-
-    @classmethod
-    @contextmanager
-    def open(
-        cls, app: Application, repositories: Repositories, renderer: Renderer, remote: RemoteRenderer | None = None
-    ) -> Iterator["Sources"]:
-        with TemporaryDirectory(prefix="sdo-") as scratch:
-            yield cls(app, Trees(repositories, Path(scratch).resolve()), renderer, remote, {})
 
     def of(self, app: Application) -> "Sources":
         """Another application's, at the same moment."""
