@@ -1,0 +1,176 @@
+"""Sees the incident's own failure in the broken revision, and not merely one that looks like it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from difflib import SequenceMatcher
+
+from bot.diagnosis.logs import TROUBLE
+from bot.diagnosis.pod_symptoms import CRASH_PATIENCE, PASSING_TROUBLE, WRONG_PROBE
+from bot.domain.resources import ResourceId
+from bot.domain.symptoms import Ailment, Symptom
+from bot.rehearsal.copies import Copy
+from bot.rehearsal.dials import POD_SECONDS, Dial, dials
+from bot.rehearsal.excuses import of_the_stage
+from bot.rehearsal.probes import Failure, concerning, probe
+from bot.rehearsal.scenes import Look
+from bot.rehearsal.trials import Trial
+from bot.rehearsal.watches import LEAST_PATIENCE, POLL_SECONDS, Watch
+
+# Argo CD calls these Healthy, and no pod's status shows them.
+SILENT = (Ailment.BROKEN_REFERENCE, Ailment.NO_ENDPOINTS, Ailment.CHECK_FAILED)
+VAGUE = (Ailment.SYNC_HUNG, Ailment.DEGRADED)
+UNREADY_FOR = timedelta(seconds=12)
+WELL_FOR = timedelta(seconds=10)
+DESPITE_OTHER_TROUBLE = timedelta(seconds=20)
+SLOWEST_FAILURE = timedelta(minutes=3)
+LIKENESS = 0.75
+PROBE_PATIENCE_SECONDS = 3  # A Service reaches a pod a moment after the pod is ready.
+_NEIGHBOURS = re.compile(r"(?i)connect|refused|time.?out|timed out|resol|reach|unavailable|lookup|dial|not known|wait")
+
+
+@dataclass
+class Baseline:
+    """What the broken revision did here."""
+
+    seen: list[Symptom] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    missed: list[Symptom] = field(default_factory=list)  # Of the incident.
+    instead: list[Symptom] = field(default_factory=list)
+    unready_for: timedelta | None = None  # Where only a wait told a broken pod from a slow one.
+    took: timedelta = timedelta(0)
+
+    @property
+    def shows_fault(self) -> bool:
+        return bool(self.seen or self.failures)
+
+
+def telling(symptoms: Sequence[Symptom]) -> list[Symptom]:
+    return [symptom for symptom in symptoms if symptom.ailment not in VAGUE] or list(symptoms)
+
+
+def reproduce(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
+    baseline, all_dials = _watch_it_fail(watch, trial, copy), dials(copy.rendering, trial.home)
+    failing = {symptom.resource for symptom in baseline.seen}
+
+    def is_explained(symptom: Symptom) -> bool:
+        """A broken reference may well be why the workload that holds it fails."""
+        readers = (dial.callers for dial in all_dials if dial.source == symptom.resource)
+        return symptom.resource in failing or any(failing & callers for callers in readers)
+
+    rest = [symptom for symptom in telling(trial.symptoms) if not is_explained(symptom)]
+    if silent := [symptom for symptom in rest if symptom.ailment in SILENT]:
+        _probe_it(watch, trial, baseline, silent, all_dials)
+    baseline.missed = [symptom for symptom in rest if not any(_shows(each, symptom) for each in baseline.failures)]
+    return baseline
+
+
+def _probe_it(watch: Watch, trial: Trial, baseline: Baseline, silent: list[Symptom], all_dials: list[Dial]) -> None:
+    """Only once the pods that should answer are ready: before, anything fails."""
+    failing = {symptom.resource for symptom in (*baseline.seen, *baseline.instead)}
+    suspects = [symptom.resource for symptom in silent if symptom.ailment is not Ailment.CHECK_FAILED]
+    wanted = [dial for dial in concerning(all_dials, suspects) if dial.servers.isdisjoint(failing)]
+    checks = [c for c in trial.checks if not failing and any(s.name == c.name for s in silent)]
+    servers = {server for dial in wanted for server in dial.servers}
+
+    def is_awaited(resource: ResourceId) -> bool:
+        return resource.kind != "Service" and (resource in servers or not failing)
+
+    if not (wanted or checks):
+        return
+    watch.look()
+    watch.scene.stage.run_python("", "", POD_SECONDS)  # Its pod may as well start beside the others.
+    if troubles := watch.until_steady(timedelta(0), is_awaited):
+        baseline.instead += troubles
+    elif watch.scene.is_applied:
+        baseline.failures += probe(watch.scene, wanted, (), PROBE_PATIENCE_SECONDS)
+        baseline.failures += probe(watch.scene, (), checks, PROBE_PATIENCE_SECONDS)
+
+
+def _shows(failure: Failure, symptom: Symptom) -> bool:
+    if symptom.ailment is Ailment.CHECK_FAILED:
+        return symptom.name == failure.key
+    return symptom.ailment in SILENT and symptom.resource in failure.concerns
+
+
+def _watch_it_fail(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
+    """Until each workload of the incident has failed as it did in production, or evidently will not."""
+    copied = {part.origin for part in copy.parts}
+    wanted = [s for s in telling(trial.symptoms) if s.ailment not in SILENT and s.resource in copied]
+    baseline = Baseline(took=max((symptom.ran_for for symptom in wanted), default=timedelta(0)))
+    expected = min(baseline.took, SLOWEST_FAILURE)
+    deadline = timedelta(seconds=trial.wishes.start_seconds) + 3 * expected
+    troubled_at = timedelta(0)
+    while wanted and watch.elapsed < deadline:
+        look = watch.look()
+        for symptom in look.symptoms:
+            if any(_is_the_same(symptom, each, watch, trial) for each in wanted) and not of_the_stage(symptom, copy):
+                _note(baseline, symptom, watch)
+                wanted = [original for original in wanted if original.resource != symptom.resource]
+        baseline.instead = _others(look, watch, {symptom.resource for symptom in baseline.seen})
+        if any(other.resource == original.resource for other in baseline.instead for original in wanted):
+            break
+        if baseline.instead:
+            deadline = min(deadline, watch.elapsed + DESPITE_OTHER_TROUBLE + 3 * expected)
+        if look.symptoms or look.unfinished:
+            troubled_at = watch.elapsed
+        elif watch.elapsed - troubled_at >= max(WELL_FOR, 2 * expected):
+            break
+        if wanted:
+            watch.scene.clock.sleep(POLL_SECONDS)
+    return baseline
+
+
+def _others(look: Look, watch: Watch, explained: set[ResourceId]) -> list[Symptom]:
+    return [s for s in look.symptoms if s.resource not in explained and s.ailment not in SILENT and watch.is_sure(s)]
+
+
+def _note(baseline: Baseline, symptom: Symptom, watch: Watch) -> None:
+    baseline.seen.append(symptom)
+    baseline.took = max(baseline.took, symptom.ran_for)
+    if symptom.ailment is Ailment.NEVER_READY and not WRONG_PROBE.search(symptom.message):
+        baseline.unready_for = watch.age(symptom)
+    if symptom.ailment is Ailment.NEVER_READY and symptom.resource in watch.were_well:
+        baseline.took = max(baseline.took, watch.elapsed - watch.age(symptom))
+
+
+def _is_the_same(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial) -> bool:
+    is_run = symptom.ailment in (Ailment.SYNC_FAILED, Ailment.DEGRADED)
+    if (symptom.but(container=None) if is_run else symptom).fingerprint != original.fingerprint:
+        return False
+    if is_run:
+        return bool(symptom.pod) or ("immutable" in symptom.message) == ("immutable" in original.message)
+    if symptom.tried_at:
+        return _ends_alike(symptom, original, watch, trial)
+    is_unexplained = symptom.ailment is Ailment.NEVER_READY and not WRONG_PROBE.search(symptom.message)
+    may_pass = symptom.ailment is Ailment.IMAGE_PULL and PASSING_TROUBLE.search(symptom.message)
+    wait = UNREADY_FOR if is_unexplained or may_pass else LEAST_PATIENCE
+    return watch.age(symptom) >= wait and alike(symptom.message, original.message)
+
+
+def _ends_alike(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial) -> bool:
+    if symptom.message.split(", ")[:2] != original.message.split(", ")[:2]:  # The reason and the exit code.
+        return False
+    if symptom.ailment is Ailment.OUT_OF_MEMORY:
+        return True
+    log = watch.scene.log(symptom)
+    # In a first deployment, a pod may crash only because its neighbours are not up yet.
+    if symptom.patience > CRASH_PATIENCE and (not log or _NEIGHBOURS.search(log)):
+        return False
+    excerpts = (
+        each for each in trial.logs if (each.resource, each.container) == (original.resource, original.container)
+    )
+    lines = next((excerpt.text.splitlines() for excerpt in excerpts), [])
+    cause = next((line for line in reversed(lines) if TROUBLE.search(line)), None)
+    if cause is None or "probe" in original.message:
+        return ("probe" in symptom.message) == ("probe" in original.message)
+    return any(alike(trial.redactor.text(line), cause) for line in log.splitlines())
+
+
+def alike(one: str, other: str) -> bool:
+    """But for times, addresses and the names of pods."""
+    ours, theirs = ([w for w in re.findall(r"\w+", text) if not re.search(r"\d", w)] for text in (one, other))
+    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return shared >= LIKENESS * max(len(ours), len(theirs))

@@ -1,0 +1,42 @@
+"""The shape of policies/rehearsal.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+
+from bot.domain.applications import AppKey
+from bot.domain.values import Json, Value, dig
+
+FILE = "rehearsal.yaml"
+
+
+def _named(manifest: Json) -> Json:
+    names = (manifest.get("apiVersion"), manifest.get("kind"), dig(manifest, "metadata", "name"))
+    if not all(name and isinstance(name, str) for name in names):
+        raise ValueError("a fixture needs `apiVersion`, `kind` and `metadata.name`")
+    return manifest
+
+
+def _spelled(value: object) -> object:
+    """YAML reads `port: 5432` as a number."""
+    return str(value).lower() if isinstance(value, int) else value
+
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")]
+Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$")]
+
+
+class Wishes(Value):
+    """For one application."""
+
+    secrets: dict[Name, dict[Key, Annotated[str | None, BeforeValidator(_spelled)]]] = Field(default_factory=dict)
+    fixtures: tuple[Annotated[Json, AfterValidator(_named)], ...] = ()
+    start_seconds: int = Field(120, ge=10, le=1800)
+
+
+class RehearsalFile(Value):
+    format: Literal[1] = 1
+    applications: dict[str, Wishes] = Field(default_factory=dict)
+
+    def of(self, key: AppKey) -> Wishes:
+        return self.applications.get(str(key)) or self.applications.get(key.name) or Wishes()
