@@ -17,14 +17,12 @@ from bot.manifests.workspace import Checkout, FileError, combine, text_at
 from bot.phases import checks, commands
 from bot.phases.effect import Effect, render_at
 from bot.phases.harms import harm
+from bot.phases.rehearse import rehearse_case
 from bot.phases.turn import Turn
 from bot.reports.templating import count
 from bot.reports.threads import commit_message
 
 JUDGED_BY_AN_AGENT = ("agent", "person")  # The other origins only put back or point at what is known to be meant.
-NO_REHEARSAL = CheckResult(
-    check="Rehearsal", outcome="not run", detail="SDO does not yet deploy a fix to try it before the merge."
-)
 
 
 def commit_of(repository: Repository, application: str, candidate: Candidate, at: datetime) -> str:
@@ -125,7 +123,8 @@ class Judge:
         return [ruling], run.cost
 
     def _rehearsal(self, candidate: Candidate, effect: Effect) -> list[CheckResult]:
-        return [NO_REHEARSAL]
+        turn = self._turn
+        return rehearse_case(self._case, effect.after, turn.services, turn.home, undo=candidate.mitigation)
 
     def _on_manifests(self, candidate: Candidate, effect: Effect) -> Iterator[CheckResult]:
         comparison = self._case.comparison

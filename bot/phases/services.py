@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from bot.domain.stages import Pool
 from bot.manifests.render import Renderer
 from bot.manifests.workspace import Sources
 from bot.manifests.workspace.checkouts import Trees
+from bot.rehearsal.recollections import Recollection
 
 _renderer = lru_cache(maxsize=1)(Renderer)  # It remembers the charts that it has pulled.
 
@@ -38,6 +39,7 @@ class Services:
     dry_run: bool = False
     remote_renderer: RemoteRenderer | None = None
     pool: Pool | None = None
+    recollection: Recollection = field(default_factory=Recollection)
     metrics: Metrics | None = None
     inside_cluster: Callable[[str], bool] = lambda _: False  # Whether a namespace's Services can be reached from here.
     now: Callable[[], datetime] = utc_now
