@@ -18,7 +18,6 @@ MERGE = "application/merge-patch+json"
 APPLY = "application/apply-patch+yaml"
 # The server answers a write with the whole object, which SDO does not want to see if it is a Secret.
 _METADATA = JSON + ";as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
-_GRACEFULLY = {"propagationPolicy": "Background", "gracePeriodSeconds": 1}  # With 0, containers outlive their pod.
 
 
 class PoolCluster(Cluster):
@@ -32,11 +31,11 @@ class PoolCluster(Cluster):
         return self._send("PATCH", path, MERGE, patch, {"fieldManager": FIELD_MANAGER})
 
     def delete(self, path: str) -> None:
-        self._send("DELETE", path, JSON, _GRACEFULLY, {})
+        self._send("DELETE", path, JSON, _deletion("Background"), {})
 
-    def delete_all(self, path: str, selectors: Json) -> list[Json]:
+    def delete_all(self, path: str, selectors: Json, propagation: str) -> list[Json]:
         """Gives the metadata of what was there."""
-        deleted = self._send("DELETE", path, JSON, _GRACEFULLY, selectors, form="List")
+        deleted = self._send("DELETE", path, JSON, _deletion(propagation), selectors, form="List")
         return [item["metadata"] for item in deleted["items"] or []]
 
     def execute(self, pod_path: str, command: list[str], line: str, seconds: float) -> tuple[str, str, bool]:
@@ -63,6 +62,11 @@ class PoolCluster(Cluster):
         with self._open(path, query, TIMEOUT_SECONDS, method, header_params=headers, body=body) as response:
             reply: Json = json.loads(response.read())
         return reply
+
+
+def _deletion(propagation: str) -> Json:
+    """With no grace at all, a pod would vanish while its containers still ran."""
+    return {"propagationPolicy": propagation, "gracePeriodSeconds": 1}
 
 
 def path_of(api_version: str, plural: str, namespace: str, name: str = "") -> str:

@@ -23,6 +23,7 @@ _PODS = STAGE_KINDS["Pod"]
 _OTHERS = [
     *(kind for kind in STAGE_KINDS.values() if kind != _PODS and kind[1] not in _SETTINGS),
     ("apps/v1", "replicasets"),
+    ("apps/v1", "controllerrevisions"),
 ]
 
 
@@ -32,9 +33,11 @@ def wipe(cluster: PoolCluster, lease: Lease) -> None:
 
     def clear(api_version: str, plural: str, **selectors: str) -> list[Json]:
         lease.require()
-        found = cluster.delete_all(path_of(api_version, plural, namespace), selectors)
+        # Left to the garbage collector, a workload's pods would take their whole grace period.
+        propagation = "Background" if api_version == "v1" else "Orphan"
+        found = cluster.delete_all(path_of(api_version, plural, namespace), selectors, propagation)
         for metadata in found:
-            if set(metadata.get("finalizers", [])) - {"kubernetes.io/pvc-protection"}:
+            if set(metadata.get("finalizers", [])) - {"orphan", "kubernetes.io/pvc-protection"}:
                 with suppress(AbsentError):
                     path = path_of(api_version, plural, namespace, metadata["name"])
                     cluster.merge(path, {"metadata": {"finalizers": None}})

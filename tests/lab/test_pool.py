@@ -52,6 +52,12 @@ def pod(container=None, metadata=None, **spec):
     return core("Pod", "web", {"labels": {"app": "web"}, **(metadata or {})}, spec={"containers": [server], **spec})
 
 
+def deployment():
+    labels = {"app": "web"}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod()["spec"]}}
+    return core("Deployment", spec=spec) | {"apiVersion": "apps/v1"}
+
+
 def service(metadata=None, **spec):
     ports = [{"port": 80, "targetPort": 8080}]
     return core("Service", "web", metadata, spec={"selector": {"app": "web"}, "ports": ports, **spec})
@@ -67,7 +73,7 @@ def as_sdo(lab, command, manifest=None):
 
 
 def contents(lab, namespace):
-    kinds = "deployments,pods,services,configmaps,secrets,persistentvolumeclaims"
+    kinds = "deployments,replicasets,pods,services,configmaps,secrets,persistentvolumeclaims"
     return set(lab.kubectl("get", kinds, f"--namespace={namespace}", "-o=name").split()) - {
         "configmap/kube-root-ca.crt"
     }
@@ -102,7 +108,7 @@ def test_a_rehearsal_reaches_itself_but_not_what_an_ordinary_pod_reaches(product
         return production.kubectl("exec", *witness, "--", "python3", "-c", CONNECT, targets).split()
 
     with pool.stage() as stage:
-        stage.apply(pod())  # With neither requests nor limits.
+        stage.apply(deployment())  # With neither requests nor limits.
         stage.apply(service())
         wait_until(lambda: stage.run_python(CONNECT, "web:80", 10) == "True\n", "the rehearsal's own Service", 30)
         wait_until(lambda: from_an_ordinary_pod(outside) == ["True"] * 3, "production's Service", 30)

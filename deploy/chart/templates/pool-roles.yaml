@@ -22,7 +22,7 @@ rules:
     resources: [events]
     verbs: [get, list, watch, deletecollection]
   - apiGroups: [apps]
-    resources: [replicasets]
+    resources: [controllerrevisions, replicasets]
     verbs: [get, list, watch, deletecollection]
   - apiGroups: [""]
     resources: [pods/exec]
@@ -35,7 +35,7 @@ rules:
     resources: [endpoints, limitranges, pods/log, resourcequotas]
     verbs: &read [get, list, watch]
   - apiGroups: [apps]
-    resources: [controllerrevisions, daemonsets]
+    resources: [daemonsets]
     verbs: *read
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
