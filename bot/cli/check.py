@@ -23,7 +23,7 @@ def run(path: Path, *, values: Sequence[Path], as_json: bool) -> int:
     if missing := next((given for given in (path, *values) if not given.exists()), None):
         raise PermanentError(f"{missing} does not exist")
     with TemporaryDirectory(prefix="sdo-check-") as home, _without_garbage_collection():
-        survey = Survey(path.resolve(), values, Programs(Path(home)))
+        survey = Survey(path, values, Programs(Path(home)))
     remarks = survey.remarks
     if as_json:
         print(json.dumps({"findings": [_as_json(remark) for remark in remarks]}))

@@ -23,36 +23,40 @@ from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of, wit
 from bot.manifests.tools.kustomization import References
 from bot.manifests.tools.target import KUSTOMIZATION_FILES, targets
 
-__all__ = ["Files", "LocalFiles", "local_sources"]
+__all__ = ["Files", "LocalFiles", "PlainFiles", "local_sources"]
 
 NAMESPACE = "default"
 RELEASE = "release-name"
 """As in `helm template`."""
 
-_TOOL_FILES = frozenset({*KUSTOMIZATION_FILES, "Chart.yaml"})
+TOOL_FILES = frozenset({*KUSTOMIZATION_FILES, "Chart.yaml"})
 
 
 @contextmanager
-def local_sources(path: Path, templater: Templater, values: Sequence[Path] = ()) -> Iterator["LocalFiles"]:
+def local_sources(
+    path: Path, templater: Templater, values: Sequence[Path] = (), release: str = RELEASE
+) -> Iterator["LocalFiles"]:
     """`values` are a chart's value files, in rising order of precedence."""
-    for given in (path, *values):
-        if not given.exists():
-            raise PermanentError(f"{given} does not exist")
-    path, values = path.resolve(), [file.resolve() for file in values]
-    if path.name in _TOOL_FILES and path.is_file():
+    path, values = _resolved(path), [_resolved(file) for file in values]
+    if path.name in TOOL_FILES and path.is_file():
         path = path.parent
     if values and not (path / "Chart.yaml").is_file():
         raise PermanentError(f"value files need a chart, and {path} has no Chart.yaml")
     folder = path if path.is_dir() else path.parent
-    repository = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-    if not any((path / name).is_file() for name in _TOOL_FILES):
-        yield _Plain(repository or folder, path)
+    repository = _repository_of(folder)
+    if not any((path / name).is_file() for name in TOOL_FILES):
+        yield PlainFiles(repository or folder, path)
         return
-    reach = Path(os.path.commonpath([repository, *values])) if repository else Path(path.anchor)
-    used = _used(_application(reach, path, values), reach)
-    root = reach if repository else Path(os.path.commonpath([path, *used, *(file.resolve() for file in used)]))
+    boundary = repository or next(
+        above for above in (path, *path.parents) if not _explored(_application(above, path), above).is_climbed_out_of
+    )
+    root = Path(os.path.commonpath([boundary, *values]))
+    if root != boundary:  # Values that the user keeps elsewhere open no way out for the chart.
+        Chart.from_folder(Checkout(boundary), path, None)
+    app = _application(root, path, values, release)
+    used = set(map(Path, _explored(app, root).visited))
     with TemporaryDirectory(prefix="sdo-local-") as scratch:
-        yield _Templated(root, _application(root, path, values), used, templater, Path(scratch).resolve())
+        yield _Templated(root, app, used, templater, Path(scratch).resolve())
 
 
 class LocalFiles(Files):
@@ -64,23 +68,33 @@ class LocalFiles(Files):
         """The charts and kustomizations below a plain folder. They are no part of its rendering."""
         self._checkout = Checkout(root)
 
+    def content(self, path: str) -> bytes:
+        return self._checkout.read(self.root / path)
+
     def read(self, path: str) -> str | None:
         if not self._checkout.locate(self.root / path).is_file():
             return None
         try:
-            return self._checkout.read(self.root / path).decode()
+            return self.content(path).decode()
         except UnicodeDecodeError as error:
             raise PermanentError(f"{path} is not UTF-8 text") from error
 
 
-class _Plain(LocalFiles):
+class PlainFiles(LocalFiles):
+    """Each is read when it is asked for, so that one that cannot be read need not spoil the others."""
+
     def __init__(self, root: Path, path: Path) -> None:
         super().__init__(root)
-        files = self._walk(path) if path.is_dir() else [path]
-        self._contents = dict(within_limit((self._checkout.name(file), self._checkout.read(file)) for file in files))
+        self._paths = [self._checkout.name(file) for file in (self._walk(path) if path.is_dir() else [path])]
+        self._contents: dict[str, bytes] = {}
 
     def paths(self) -> list[str]:
-        return list(self._contents)
+        return self._paths
+
+    def content(self, path: str) -> bytes:
+        if path not in self._contents:
+            self._contents[path] = super().content(path)
+        return self._contents[path]
 
     def read(self, path: str) -> str | None:
         with suppress(KeyError, UnicodeDecodeError):
@@ -93,13 +107,14 @@ class _Plain(LocalFiles):
 
     @cached_property
     def _parsed(self) -> dict[str, list[Json]]:
-        return {path: _manifests(content, path) for path, content in self._contents.items()}
+        contents = dict(within_limit((path, self.content(path)) for path in self._paths))
+        return {path: _manifests(content, path) for path, content in contents.items()}
 
     def _walk(self, top: Path) -> list[Path]:
         files: list[Path] = []
         for folder, subfolders, names in os.walk(top):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            if _TOOL_FILES.isdisjoint(names):
+            if TOOL_FILES.isdisjoint(names):
                 files += (Path(folder, name) for name in names if name.endswith(MANIFEST_EXTENSIONS))
             else:
                 self.nested.append(Path(folder))
@@ -147,26 +162,44 @@ class _Templated(LocalFiles):
         return Checkout(self._scratch)
 
 
-def _application(root: Path, folder: Path, values: Sequence[Path]) -> Application:
+def _resolved(given: Path) -> Path:
+    """A link in a checkout is the checkout's word, not the user's, even if the user names it."""
+    if not given.exists():
+        raise PermanentError(f"{given} does not exist")
+    repository = _repository_of(Path(os.path.abspath(given)).parent)  # noqa: PTH100
+    if repository and not given.resolve().is_relative_to(repository.resolve()):
+        raise RenderError(f"{given} leads outside the repository")
+    return given.resolve()
+
+
+def _repository_of(folder: Path) -> Path | None:
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+
+
+def _application(root: Path, folder: Path, values: Sequence[Path] = (), release: str = RELEASE) -> Application:
     helm = {"valueFiles": [f"/{file.relative_to(root).as_posix()}" for file in values]}
     source = Source(repo_url=root.as_uri(), path=folder.relative_to(root).as_posix(), helm=helm)
-    return Application(key=AppKey("", RELEASE), sources=(source,), namespace=NAMESPACE)
+    return Application(key=AppKey("", release), sources=(source,), namespace=NAMESPACE)
 
 
-def _used(app: Application, root: Path) -> set[Path]:
-    """Every path that rendering looks at, as far as it gets: a fault is for rendering itself to report."""
+def _explored(app: Application, root: Path) -> Checkout:
+    """It has visited all that rendering looks at, as far as that gets: a fault is for rendering itself to report."""
     target = next(targets(app, [root]))
     with suppress(RenderError, UnsupportedSourceError):
         if target.tool == "helm":
             list(helm_values.inputs(target, Chart.from_folder(target.checkout, target.folder, None)))
         else:
             References(target.checkout).follow(".", target.folder)
-    return set(map(Path, target.checkout.visited))
+    return target.checkout
+
+
+def is_lying_about(content: bytes, path: str) -> bool:
+    """Argo CD fails on JSON that is no manifest. On a person's disk, it is only lying about."""
+    return path.endswith(".json") and b'"apiVersion"' not in content
 
 
 def _manifests(content: bytes, path: str) -> list[Json]:
-    """Argo CD fails on JSON that is no manifest. On a person's disk, it is only lying about."""
-    return [] if path.endswith(".json") and b'"apiVersion"' not in content else manifests_of(content, path)
+    return [] if is_lying_about(content, path) else manifests_of(content, path)
 
 
 def _store(file: Path, content: bytes | None) -> None:

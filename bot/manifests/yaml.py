@@ -24,8 +24,27 @@ _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null"))
 
 
+class _ExpansionError(RenderError):
+    pass
+
+
 def load_all(content: bytes | str, file: str) -> list[Any]:
     """The documents that are not empty. `file` only names the content in errors."""
+    return [document for _, document in load_with_lines(content, file)]
+
+
+def refuse_expansion(content: bytes, file: str) -> None:
+    """Before a program without that limit reads it. Any other fault is that program's to find."""
+    if b"&" in content and b"*" in content:
+        try:
+            load_all(content, file)
+        except RenderError as error:
+            if isinstance(error, _ExpansionError):
+                raise
+
+
+def load_with_lines(content: bytes | str, file: str) -> list[tuple[int, Any]]:
+    """Each document comes after the line on which it starts."""
     if len(content) > MAX_SIZE:
         raise RenderError(f"larger than the limit of {MAX_SIZE // 2**20} MiB", file)
     try:
@@ -68,13 +87,14 @@ class _Reader:
         self._anchors: dict[str, _Anchored] = {}
         self._aliased = 0
 
-    def documents(self) -> list[Any]:
+    def documents(self) -> list[tuple[int, Any]]:
         documents = []
         while (event := self._next()) is not None:
             if isinstance(event, yaml.DocumentStartEvent):
                 self._anchors.clear()
-                documents.append(self._value(self._next(), 0))
-        return [document for document in documents if document is not None]
+                first = self._next()
+                documents.append((first.start_mark.line + 1, self._value(first, 0)))
+        return [(line, document) for line, document in documents if document is not None]
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -122,7 +142,8 @@ class _Reader:
             raise self._error(f"the alias *{event.anchor} has no complete anchor above it", event)
         self._aliased += anchored.weight
         if self._aliased > MAX_ALIASED_VALUES:
-            raise self._error(f"aliases expand beyond the limit of {MAX_ALIASED_VALUES:,} values", event)
+            cause = f"aliases expand beyond the limit of {MAX_ALIASED_VALUES:,} values"
+            raise _ExpansionError(cause, self._file, event.start_mark.line + 1)
         if depth + anchored.height > MAX_DEPTH:
             raise self._error(f"nested deeper than the limit of {MAX_DEPTH} levels", event)
         return deepcopy(anchored.value)

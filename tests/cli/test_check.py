@@ -197,3 +197,59 @@ def test_a_charts_finding_is_placed_in_the_values_that_win(check):
 def test_a_failing_template_is_an_error_at_its_line(check):
     files = {"chart/Chart.yaml": CHART, "chart/templates/a.yaml": '\n{{ fail "set a tag" }}'}
     assert check(files) == ["error chart/templates/a.yaml:2"]
+
+
+@needs("helm")
+def test_a_template_that_gives_broken_yaml_is_placed_on_its_own_line(check):
+    template = "{{- /* Two\nlines */ -}}\n{{- if true }}\n" + DEPLOYMENT.replace(" image", "image") + "{{- end }}"
+    assert check({"Chart.yaml": CHART, "templates/a.yaml": template}) == ["error templates/a.yaml:17"]
+
+
+@needs("kustomize")
+@pytest.mark.parametrize(
+    ("rest", "patch", "place"),
+    [
+        ("- gone.yaml", "", "kustomization.yaml:3"),
+        ("- copy.yaml", "", "kustomization.yaml:3"),
+        ("# namspace\nnamspace: a", "", "kustomization.yaml:4"),
+        ("patches: [{path: patch.yaml}]", SERVICE.replace("name: cart", "name: carts"), "patch.yaml:4"),
+        ("patches: [{path: patch.yaml}]", SERVICE.replace("  ports", "\tports"), "patch.yaml:7"),
+        ("patches:\n- {target: {kind: Service}, path: patch.yaml}", "- op: remove\n  path: /a/b", "patch.yaml:2"),
+    ],
+)
+def test_a_failing_kustomization_is_an_error_at_its_line(check, rest, patch, place):
+    files = {"kustomization.yaml": f"resources:\n- cart.yaml\n{rest}", "cart.yaml": SERVICE, "copy.yaml": SERVICE}
+    assert check(files | {"patch.yaml": patch}) == [f"error {place}"]
+
+
+@needs("kustomize")
+def test_a_component_by_itself_is_not_blamed_for_what_its_overlay_brings(check):
+    files = {"kustomization.yaml": "kind: Component\npatches: [{path: patch.yaml}]", "patch.yaml": SERVICE}
+    assert check(files) == ["warning .:None"]
+
+
+@pytest.mark.parametrize("use", ["resources: [a.yaml]", "patches: [{path: a.yaml}]"])
+def test_aliases_are_refused_before_kustomize_expands_them(check, monkeypatch, use):
+    monkeypatch.setenv("PATH", "")
+    levels = (f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]\n" for n in range(6))
+    assert check({"kustomization.yaml": use, "a.yaml": "a0: &a0 x\n" + "".join(levels)}) == ["error a.yaml:6"]
+
+
+@pytest.mark.parametrize("link", ["link.yaml", "part/kustomization.yaml", "part/Chart.yaml", "chart/templates/a.yaml"])
+@pytest.mark.parametrize("sign_of_git", [".git/HEAD", "README"])
+def test_a_link_out_of_the_checkout_is_not_read_and_spoils_nothing_else(capsys, link, sign_of_git):
+    write({"secret": "kind: *hunter2", f"app/{sign_of_git}": "", "app/cart.yaml": f"{DEPLOYMENT}---\n{ASTRAY}"})
+    write({"app/chart/Chart.yaml": CHART} if link.startswith("chart") else {})
+    Path("app", link).parent.mkdir(exist_ok=True)
+    Path("app", link).symlink_to(Path("secret").absolute())
+    run(Path("app"), values=[], as_json=True)
+    printed = capsys.readouterr().out
+    assert ("hunter2" in printed, "leads outside" in printed, "no port 8000" in printed) == (False, True, True)
+
+
+@pytest.mark.parametrize(("link", "values"), [("app/live.yaml", "app/live.yaml"), ("app/values.yaml", "mine.yaml")])
+def test_value_files_open_no_way_out_of_the_checkout(capsys, link, values):
+    write({"secret": "a: *hunter2", "mine.yaml": "", "app/.git/HEAD": "", "app/Chart.yaml": CHART})
+    Path(link).symlink_to("../secret")
+    assert run(Path("app"), values=[Path(values)], as_json=True) == 1
+    assert "leads outside" in capsys.readouterr().out

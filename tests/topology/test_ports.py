@@ -14,11 +14,25 @@ def test_a_target_port_is_led_to_the_only_port(target, meant):
     assert cure(*manifests) == f"Service/cart spec.ports[web].targetPort = {meant}"
 
 
-@pytest.mark.parametrize(
-    "fields", [{"port": None}, {"args": ["--listen=:9000"]}, {"env": {"ADMIN": "9000"}}, {"livenessProbe": probe(9000)}]
-)
+@pytest.mark.parametrize("fields", [{"port": None}, {"args": ["--listen=:9000"]}, {"env": {"ADMIN": "9000"}}])
 def test_a_pod_may_listen_on_a_port_that_it_does_not_declare(fields):
     assert verdicts(workload("cart", **fields), service("cart", target=9000)) == []
+
+
+def test_a_declared_port_that_neither_service_nor_probe_uses_is_only_a_warning():
+    assert verdicts(workload("cart", livenessProbe=probe(9000)), service("cart", target=9000)) == [
+        "warning listen-port"
+    ]
+
+
+@pytest.mark.parametrize(("read_by_db", "expected"), [("cart: 8080\ndb: 9000", ["error target-port"]), ("a: b", [])])
+def test_a_file_that_lists_everyones_ports_is_no_sign_that_the_pod_listens_on_anothers(read_by_db, expected):
+    def reading(name, text, port):
+        pod = {"volumes": [{"name": "settings", "configMap": {"name": name}}]}
+        return [workload(name, port=port, pod=pod), resource("ConfigMap", name, data={"ports.yaml": text})]
+
+    cart, db = reading("cart", "cart: 8080\ndb: 9000", 8080), reading("db", read_by_db, 9000)
+    assert verdicts(cart, db, service("cart", target=9000)) == expected
 
 
 def test_the_port_of_a_service_that_the_pod_calls_is_no_sign_that_it_listens_there():

@@ -19,6 +19,13 @@ def test_a_service_is_pointed_at_the_workload_it_evidently_means(name, selector,
     assert cure(*manifests) == f"Service/{name} {fix}"
 
 
+def test_a_job_with_like_labels_does_not_hide_the_workload_that_is_meant():
+    core = workload("cart-core", port=None, labels={"app": "cart-core", "part": "cart", "role": "core"})
+    job = workload("cart-import", kind="Job", port=None, labels={"app": "cart-import", "part": "cart"})
+    astray = service("cart", selector={"part": "cart", "role": "legacy"}, target=8080)
+    assert cure(core, job | {"apiVersion": "batch/v1"}, astray) == "Service/cart spec.selector.role = core"
+
+
 def test_the_template_is_mended_when_both_selectors_agree():
     manifests = (workload("cart", labels={"app": "basket"}), service("cart"))
     assert verdicts(*manifests) == ["error selector", "error own-selector"]

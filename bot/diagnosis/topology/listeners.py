@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, cached_property
 
 from bot.diagnosis.topology.fields import Field, Port
 from bot.diagnosis.topology.graph import Topology
@@ -33,12 +33,38 @@ class Listeners:
         sources = (workload.id, *self._configs.get(workload.id, ()))
         return any(self._numbers(source)[port] > self._called[source, port] for source in sources)
 
+    def _is_anothers(self, workload: Workload, port: int) -> bool:
+        """Whether only a shared file has the number: one that lists this workload's port beside that of another."""
+        if self._numbers(workload.id)[port]:
+            return False
+        own = [each.number("containerPort") or 0 for each in workload.ports]
+        sources = [source for source in self._configs.get(workload.id, ()) if self._numbers(source)[port]]
+        return bool(sources) and all(
+            port in self._readers_ports[self._content(source)] and any(self._numbers(source)[each] for each in own)
+            for source in sources
+        )
+
     def is_known(self, workload: Workload, port: int) -> bool:
-        return workload.declared(port) is not None or self.is_configured(workload, port)
+        return workload.declared(port) is not None or (
+            self.is_configured(workload, port) and not self._is_anothers(workload, port)
+        )
 
     def askers(self, workload: Workload, port: Port) -> int:
         """How many Services and probes expect this port, so spelled."""
         return self.targeted(workload)[port] + probed(workload).count(port)
+
+    @cached_property
+    def _readers_ports(self) -> dict[tuple[str, ...], set[int | None]]:
+        """By what a ConfigMap holds, since charts give each workload a copy of its own."""
+        ports: defaultdict[tuple[str, ...], set[int | None]] = defaultdict(set)
+        for reader, sources in self._configs.items():
+            declared = {port.number("containerPort") for port in self._topology.inventory.workloads[reader].ports}
+            for source in sources:
+                ports[self._content(source)] |= declared
+        return ports
+
+    def _content(self, source: ResourceId) -> tuple[str, ...]:
+        return tuple(self._topology.inventory.roots[source].labels("data").values())
 
     def _targeted(self, workload: Workload) -> Counter[Port]:
         services = self._topology.fronts.get(workload.id, ())

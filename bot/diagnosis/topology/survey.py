@@ -8,20 +8,19 @@ from typing import Literal, NamedTuple
 from bot.diagnosis.topology.alternatives import Renderings, agreed_flaws, groups, merged, rivalries
 from bot.diagnosis.topology.flaws import Flaw
 from bot.diagnosis.topology.rules import flaws
-from bot.domain.errors import RenderError, SdoError
+from bot.domain.errors import PermanentError, RenderError, SdoError
 from bot.domain.ports import Templater
 from bot.domain.resources import Rendering, ResourceId
 from bot.domain.values import dig
 from bot.manifests.files import Files, Overlay
 from bot.manifests.generated import without_hashes
 from bot.manifests.identity import by_identity
-from bot.manifests.local import NAMESPACE, LocalFiles, local_sources
-from bot.manifests.tools.directory import manifests_of
+from bot.manifests.local import NAMESPACE, TOOL_FILES, LocalFiles, PlainFiles, is_lying_about, local_sources
+from bot.manifests.tools.directory import manifests_of, within_limit
+from bot.manifests.tools.kustomize_errors import NoTargetError
 from bot.manifests.tools.target import KUSTOMIZATION_FILES
 from bot.manifests.trace import Tracer
 from bot.manifests.yaml import load_all
-
-_TOOL_FILES = ("Chart.yaml", *KUSTOMIZATION_FILES)
 
 
 class Remark(NamedTuple):
@@ -38,14 +37,16 @@ class Survey:
         self.resources = self.deployments = 0
         self._templater = templater
         self._remarks: list[Remark] = []
-        with self._reporting(path, path), local_sources(path, templater, values) as files:
-            if path.name in _TOOL_FILES or any((path / name).is_file() for name in _TOOL_FILES):
-                self._check_templated(files, path)
-            else:
+        self._is_a_fragment = False
+        real = path.resolve()
+        with self._reporting(real, path.absolute()), local_sources(path, templater, values) as files:
+            if isinstance(files, PlainFiles):
                 self._check_plain(files, self._check_nested(files.nested))
-        if not self.resources and all(remark.severity != "error" for remark in self._remarks):
+            else:
+                self._check_templated(files, real if real.is_dir() else real.parent)
+        if not (self.resources or self._is_a_fragment) and all(remark.severity != "error" for remark in self._remarks):
             self._remarks.append(
-                Remark("error", "empty", None, "nothing was checked: no manifests were rendered", path)
+                Remark("error", "empty", None, "nothing was checked: no manifests were rendered", real)
             )
 
     @property
@@ -63,8 +64,10 @@ class Survey:
             opened: dict[Path, LocalFiles] = {}
             for folder in folders:
                 with self._reporting(folder, folder):
-                    if not _is_a_part(folder):
-                        opened[folder] = stack.enter_context(local_sources(folder, self._templater))
+                    files = stack.enter_context(local_sources(folder, self._templater))
+                    with self._reporting(files.root, folder):
+                        if not _is_a_part(files, folder):
+                            opened[folder] = files
             uses = {folder: {files.root / path for path in files.paths()} for folder, files in opened.items()}
             bases = {
                 file.parent
@@ -79,7 +82,13 @@ class Survey:
 
     def _check_templated(self, files: LocalFiles, folder: Path) -> None:
         with self._reporting(files.root, folder):
-            rendering = files.render()
+            try:
+                rendering = files.render()
+            except NoTargetError as error:
+                if not _is_a_part(files, folder):
+                    raise
+                self._is_a_fragment = True
+                raise PermanentError("a component patches what its overlay brings, so check the overlay") from error
             self._place(
                 _without_copies(flaws(rendering)), files, files.root, dict.fromkeys(without_hashes(rendering), folder)
             )
@@ -88,9 +97,9 @@ class Survey:
 
     def _check_plain(self, files: LocalFiles, taken: set[Path]) -> None:
         renderings = {}
-        for path in files.paths():
-            with self._reporting(files.root, file := files.root / path):
-                if file not in taken and (rendering := _parsed(file.read_bytes(), path)):
+        for path, content in dict(within_limit(self._readable(files, taken))).items():
+            with self._reporting(files.root, files.root / path):
+                if rendering := _parsed(content, path):
                     renderings[path] = rendering
         self.resources += sum(map(len, renderings.values()))
         for group in groups(renderings) if renderings else ():
@@ -103,6 +112,13 @@ class Survey:
                 definers = {each: files.root / path for path, rendering in variant.items() for each in rendering}
                 self._place(found, _Subset(files, variant), files.root, definers)
                 self.deployments += 1
+
+    def _readable(self, files: LocalFiles, taken: set[Path]) -> Iterator[tuple[str, bytes]]:
+        """Data that only lies about does not count toward the limit of size."""
+        for path in files.paths():
+            with self._reporting(files.root, file := files.root / path):
+                if file not in taken and not is_lying_about(content := files.content(path), path):
+                    yield path, content
 
     def _place(self, found: Iterable[Flaw], files: Files, root: Path, homes: Mapping[ResourceId, Path]) -> None:
         """`homes` say where to point when no line can be found."""
@@ -143,13 +159,13 @@ def _uses(uses: dict[Path, set[Path]], folder: Path, other: Path) -> bool:
     return any(other / name in uses.get(folder, ()) for name in KUSTOMIZATION_FILES)
 
 
-def _is_a_part(folder: Path) -> bool:
+def _is_a_part(files: LocalFiles, folder: Path) -> bool:
     """A library chart or a Kustomize component, which is never deployed by itself."""
     return any(
         dig(document, "type") == "library" or dig(document, "kind") == "Component"
-        for name in _TOOL_FILES
-        if (folder / name).is_file()
-        for document in load_all((folder / name).read_bytes(), name)
+        for path in ((folder / name).relative_to(files.root).as_posix() for name in sorted(TOOL_FILES))
+        if (files.root / path).is_file()
+        for document in load_all(files.content(path), path)
     )
 
 
@@ -169,5 +185,4 @@ class _Subset(Files):
 
 
 def _parsed(content: bytes, path: str) -> Rendering:
-    is_lying_about = path.endswith(".json") and b'"apiVersion"' not in content
-    return {} if is_lying_about else by_identity(manifests_of(content, path), NAMESPACE)
+    return by_identity(manifests_of(content, path), NAMESPACE)

@@ -60,14 +60,14 @@ class Chart:
         prefix = max(filter(path.startswith, self._origins), key=len)
         return self._origins[prefix] + path.removeprefix(prefix)
 
-    def origin_of_template(self, template: str) -> str:
+    def path_of_template(self, template: str) -> str:
         """Helm calls a template `CHART/charts/SUBCHART/templates/FILE`: by names, not by folders."""
         path = template.partition("/")[2]
         if match := re.match(r"charts/([^/]+)/(.+)", path):
             aliases = {item.get("alias"): item["name"] for item in self._dependencies("Chart.yaml")}
             folder = self._subcharts().get(str(aliases.get(match[1], match[1])))
             path = folder + match[2] if folder else path
-        return self.origin_of(path)
+        return path
 
     def _add(self, path: str, content: bytes) -> None:
         self._size += len(content)

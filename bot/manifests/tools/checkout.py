@@ -14,6 +14,8 @@ class Checkout:
         self._prefix = f"{self.root}/".replace("//", "/")
         self.visited: set[str] = set()
         """Every path that was asked for, before following links."""
+        self.is_climbed_out_of = False
+        """Whether a path was refused that leads outside by `..`, rather than by a link or from the root."""
 
     def locate(self, path: Path, named_in: str | None = None) -> Path:
         """Where `path` really leads, whether or not anything is there. Refused if that is outside."""
@@ -25,6 +27,7 @@ class Checkout:
         if self._holds(written) and self._holds(real := os.path.realpath(written)):
             self.visited.add(written)
             return path if real == str(path) else Path(real)
+        self.is_climbed_out_of |= ".." in path.parts and not self._holds(written)
         shown = str(path).removeprefix(f"{self.root}/")
         raise RenderError(f"{shown} leads outside the repository", named_in)
 

@@ -12,7 +12,7 @@ from bot.domain.values import Json
 from bot.manifests.tools.documents import manifests_in
 from bot.manifests.tools.memo import Memo
 from bot.manifests.tools.target import Target
-from bot.manifests.yaml import MAX_SIZE, dump_json, load_all
+from bot.manifests.yaml import MAX_SIZE, dump_json, load_all, load_with_lines
 
 MAX_GLOB_ALTERNATIVES = 1000
 MANIFEST_EXTENSIONS = (".yaml", ".yml", ".json", ".jsonnet")
@@ -83,7 +83,8 @@ def _globs(pattern: str) -> list[str]:
 def _yaml_file(content: bytes, file: str) -> list[Json]:
     manifests: list[Json] = []
     try:
-        for manifest in manifests_in(load_all(content, file), file):
+        loaded = load_with_lines(content, file)
+        for manifest in manifests_in((document for _, document in loaded), file, [line for line, _ in loaded]):
             manifests.append(manifest)
     except RenderError:
         # Argo CD passes over YAML that it cannot read, unless it seems to be meant as a manifest.

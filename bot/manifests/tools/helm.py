@@ -15,6 +15,7 @@ from bot.manifests.tools.chart import Chart
 from bot.manifests.tools.documents import manifests_in
 from bot.manifests.tools.memo import Memo
 from bot.manifests.tools.target import Target
+from bot.manifests.trace.templates import masked
 from bot.manifests.yaml import load_all
 
 _OUTPUT = "the output of helm"
@@ -106,5 +107,20 @@ def _located(message: str, chart: Chart, inputs: Mapping[str, helm_values.Input]
     if templates := _TEMPLATE.findall(cause):
         # The last is the innermost include. A YAML error counts the lines of the output, not of the template.
         template, line = templates[-1]
-        return RenderError(cause, chart.origin_of_template(template), int(line) if line else None)
+        path = chart.path_of_template(template)
+        if yaml_line and not line:
+            cause = cause.replace(f"line {yaml_line}", f"line {yaml_line} of its output")
+            line = _malformed_line(chart.files.get(path, b"").decode(errors="replace"), cause)
+        return RenderError(cause, chart.origin_of(path), int(line) if line else None)
     return RenderError(cause)
+
+
+def _malformed_line(template: str, cause: str) -> int | None:
+    """Where the template's own text, without its actions, has the very fault that its output has."""
+    text = masked(template)
+    try:
+        load_all(text, _OUTPUT)
+    except RenderError as error:
+        if error.line and error.cause.partition(" (")[0] in cause:
+            return template.count("\n", 0, len("\n".join(text.split("\n")[: error.line]))) + 1
+    return None

@@ -13,7 +13,7 @@ from typing import Any
 from bot.domain.errors import RenderError, UnsupportedSourceError
 from bot.manifests.tools.checkout import Checkout
 from bot.manifests.tools.target import KUSTOMIZATION_FILES
-from bot.manifests.yaml import load_all
+from bot.manifests.yaml import load_all, refuse_expansion
 
 MAX_NESTING = 50
 
@@ -23,6 +23,7 @@ _FILE_KEYS = frozenset(
     {"path", "paths", "files", "env", "envs", "crds", "configurations", "patches", "patchesstrategicmerge"}
     | {"targetfilepath"}
 )
+_PATCH_KEYS = frozenset({"path", "paths", "patch", "patches", "patchesstrategicmerge"})
 _REMOTE = re.compile(r"(^|=)([a-z][\w+.-]*://|git::|github\.com[/:]|[\w-]+@[\w.-]+[:/])", re.IGNORECASE)
 
 
@@ -33,6 +34,7 @@ class References:
         self._depth = 0
         self.files: list[Path] = []
         """The kustomizations, and the resource files that they list."""
+        self.patches: list[Path] = []
 
     def follow(self, reference: str, folder: Path, named_in: str | None = None, *, plugin: bool = False) -> None:
         """Raises if this, or anything that it leads to, is outside the checkout."""
@@ -64,7 +66,14 @@ class References:
                 _refuse_remote(text, file)
                 # Only to record the visit: some of these name fields, and Kustomize confines those that are files.
                 with suppress(RenderError):
-                    self._checkout.locate(folder / text.rpartition("=")[2])
+                    path = self._checkout.locate(folder / text.rpartition("=")[2])
+                    if key in _PATCH_KEYS and path.is_file():
+                        self.patches.append(path)
+            elif key in _PATCH_KEYS:
+                try:
+                    refuse_expansion(text.encode(), key)
+                except RenderError as error:
+                    raise RenderError(f"in a patch, {error.cause}", file) from error
 
     def _read(self, path: Path, folder: Path, *, plugin: bool) -> None:
         self.files.append(path)

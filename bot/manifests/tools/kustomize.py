@@ -1,8 +1,7 @@
 """A Kustomize folder, with the Application's overrides."""
 
-import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,11 +9,11 @@ from typing import Any
 from bot.domain.errors import RenderError
 from bot.domain.ports import Templater
 from bot.domain.values import Json
-from bot.manifests.tools.checkout import Checkout
 from bot.manifests.tools.documents import manifests_in
 from bot.manifests.tools.kustomization import References
+from bot.manifests.tools.kustomize_errors import located
 from bot.manifests.tools.target import KUSTOMIZATION_FILES, Target
-from bot.manifests.yaml import dump, load_all
+from bot.manifests.yaml import dump, load_all, refuse_expansion
 
 _LABEL_FLAGS = {
     "forceCommonLabels": "--force",
@@ -28,6 +27,9 @@ def render_kustomization(target: Target, templater: Templater) -> list[Json]:
     references = References(target.checkout)
     references.follow(".", target.folder)
     references.inspect(additions, target.folder, None)
+    # Kustomize itself would expand aliases until memory ran out.
+    for path in (*references.files, *references.patches):
+        refuse_expansion(target.checkout.read(path), target.checkout.name(path))
     with TemporaryDirectory(prefix="sdo-kustomize-") as scratch:
         mirror = Path(scratch).resolve() / "repository"
         folder = _editable_copy(target, mirror, additions) if additions or edits else target.folder
@@ -37,7 +39,7 @@ def render_kustomization(target: Target, templater: Templater) -> list[Json]:
             output = templater.run("kustomize", ["build", "."], folder)
         except RenderError as error:
             message = error.cause.replace(str(mirror), str(target.checkout.root))
-            raise _located(message, target.checkout, references.files) from error
+            raise located(message, target.checkout, references) from error
     return list(manifests_in(load_all(output, "the output of kustomize"), "the output of kustomize"))
 
 
@@ -99,19 +101,3 @@ def _editable_copy(target: Target, mirror: Path, additions: Json) -> Path:
             (copy / name).unlink()
             (copy / name).write_bytes(dump(settings).encode())
     return copy
-
-
-def _located(message: str, checkout: Checkout, files: Sequence[Path]) -> RenderError:
-    """Kustomize names a broken file relative to some base, and counts lines from its document's start."""
-    if re.search(r"yaml: |MalformedYAML", message):
-        for path in files:
-            try:
-                load_all(checkout.read(path), checkout.name(path))
-            except RenderError as error:
-                return error
-    bases = re.findall(r"accumulation of path '([^']+)'", message)
-    owners = [path for path in files if path.name in KUSTOMIZATION_FILES and [str(path.parent)] == bases[-1:]]
-    file = next(map(checkout.name, [*owners, *files]), None)
-    # Each base on the way repeats that it is not a file; the cause comes after the last of them.
-    cause = re.split(r"accumulation of path '[^']+': ", message)[-1].rpartition("Error: ")[2]
-    return RenderError(cause.replace(f"{checkout.root}/", "").replace(str(checkout.root), "."), file)

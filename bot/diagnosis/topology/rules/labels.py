@@ -14,6 +14,7 @@ from bot.diagnosis.topology.spelling import only
 from bot.diagnosis.topology.workloads import Workload, target_of
 from bot.domain.resources import FieldChange, ResourceId
 
+_MOST_COMPARED = 50
 _MAKES_NO_PODS = (
     "Monitor",
     "Rule",
@@ -119,11 +120,18 @@ class _Selectors:
         relative = self._named(selection, source.name.rpartition("-")[0])
         if relative and source.kind == "Service" and len(pairs) == 1 and self._serves(source, relative):
             return relative
-        nearly = [only(among.matching(Selector(pairs - {pair}))) for pair in sorted(pairs) if len(pairs) > 1]
+        nearly = [self._only_one(selection, Selector(pairs - {pair})) for pair in sorted(pairs) if len(pairs) > 1]
         if source.kind == "Service":
             nearly += (only(self._unserved.get((source.namespace, port), ())) for port in self._target_ports(source))
         left = [each for each in (relative, *nearly) if each and (source.kind, each) not in self._selected]
         return next((each for each in left if source.kind != "NetworkPolicy" and self._serves(source, each)), None)
+
+    def _only_one(self, selection: Selection, selector: Selector) -> ResourceId | None:
+        """Of a few that match, the one that runs for good and that nothing of the kind selects yet."""
+        matches, kind = selection.among.matching(selector), selection.field.resource.kind
+        if not 1 < len(matches) <= _MOST_COMPARED:
+            return only(matches)
+        return only([each for each in matches if each.group != "batch" and (kind, each) not in self._selected])
 
     def _is_for_an_operator(self, selection: Selection) -> bool:
         """Operators label the pods that they make with the name of their resource."""

@@ -11,7 +11,7 @@ from functools import partial
 from bot.diagnosis.topology.fields import Field, Port
 from bot.diagnosis.topology.flaws import Flaw, listed
 from bot.diagnosis.topology.graph import Topology
-from bot.diagnosis.topology.listeners import Listeners, passes_probes, probed
+from bot.diagnosis.topology.listeners import Listeners, passes_probes, port_setting, probed
 from bot.diagnosis.topology.live import Live
 from bot.diagnosis.topology.spelling import Spelling, only
 from bot.diagnosis.topology.workloads import (
@@ -32,6 +32,7 @@ def flaws(topology: Topology) -> Iterator[Flaw]:
         if workloads:
             yield from ports.of_service(topology.inventory.roots[service], workloads)
     for workload in topology.inventory.workloads.values():
+        yield from ports.idle(workload)
         for container in workload.servers:
             yield from ports.of_probes(workload, container)
 
@@ -94,6 +95,18 @@ class _Ports:
                 is_met=partial(passes_probes, workload, container.text("name"), wanted),
                 is_needed=False,
             )
+
+    def idle(self, workload: Workload) -> Iterator[Flaw]:
+        """The one declared port, if a Service and a probe agree on another. It does no harm, but it misleads."""
+        declared, targeted = only(workload.ports), self._listeners.targeted(workload)
+        number = declared.number("containerPort") if declared else None
+        if not (declared and number) or port_setting(workload.servers[0]):
+            return
+        asked = targeted + Counter(probed(workload))
+        agreed = only({port for port in probed(workload) if isinstance(port, int) and targeted[port]})
+        if agreed and not _is_among(declared, asked) and not self._listeners.is_configured(workload, number):
+            message = f"nothing uses port {number}: the Service and the probes use {agreed}"
+            yield Flaw("listen-port", declared.at("containerPort"), message)
 
     def _fix(self, workload: Workload, field: Field, wanted: Port, meant: Field) -> FieldChange:
         name, askers = meant.text("name"), partial(self._listeners.askers, workload)
