@@ -126,7 +126,9 @@ def test_silence_is_a_fault_unless_a_network_policy_may_explain_it(shop, caplog)
 
 
 def test_another_applications_service_is_never_called(shop, site):
-    shop.change_app(resources=tuple(r for r in shop.cluster.frame.application.resources if r[1::2] != ("Service", "frontend")))
+    shop.change_app(
+        resources=tuple(r for r in shop.cluster.frame.application.resources if r[1::2] != ("Service", "frontend"))
+    )
     assert watch(shop, 200, every=50).incident is None
     assert site.requests == []
 

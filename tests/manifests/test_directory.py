@@ -43,7 +43,7 @@ def test_recursion_honours_include_and_exclude(repo, options, names):
     ("file", "content", "message"),
     [
         ("a.yaml", config("a", "data: a: b"), "app/a.yaml:4: mapping values"),
-        ("a.yaml", "kind: ConfigMap\n---\njust: data", "app/a.yaml: document 2 is not a manifest"),
+        ("a.yaml", "kind: ConfigMap\n---\njust: data", "app/a.yaml:3: document 2 is not a manifest"),
         ("package.json", '{"name": "shop"}', "app/package.json: document 1 is not a manifest"),
         ("a.json", '{"kind": "A"}\n{"kind": "B"}', "app/a.json:2: Extra data"),
         (

@@ -82,8 +82,8 @@ def test_an_empty_block_does_not_choose_the_tool(repo):
     ("files", "message"),
     [
         ({"base/web.yaml": DEPLOYMENT + "---\na: b: c\n"}, "^base/web.yaml:9: mapping values"),
-        ({"base/web.yaml": None}, "^base/kustomization.yaml: .*base/web.yaml"),
-        ({"app/kustomization.yaml": "resourses: [../base]"}, "^app/kustomization.yaml: .*resourses"),
+        ({"base/web.yaml": None}, "^base/kustomization.yaml:1: base/web.yaml"),
+        ({"app/kustomization.yaml": "resourses: [../base]"}, "^app/kustomization.yaml:1: .*resourses"),
     ],
 )
 def test_errors_name_files_of_the_repository(repo, files, message, overrides):

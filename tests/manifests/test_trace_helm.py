@@ -241,3 +241,17 @@ def test_a_value_that_a_schema_restricts_is_still_found(repo):
     schema = '{"properties": {"pullPolicy": {"enum": ["Always", "Never"]}}}'
     traced = chart(repo, {"app/values.schema.json": schema, "prod.yaml": "pullPolicy: Always\n"})
     assert traced.line("web", (*CONTAINER, "imagePullPolicy")) == "prod.yaml: pullPolicy: Always"
+
+
+def test_tracing_does_not_make_a_count_so_large_that_a_loop_runs_away(repo):
+    loop = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: loop}\ndata: {a: '{{ until (int .Values.shards) }}'}"
+    repo.write(CHART | {"app/templates/loop.yaml": loop, "prod.yaml": "shards: 3\nreplicas: 3\n"})
+    lengths = []
+
+    def render():
+        rendering = repo.render(helm={"valueFiles": ["../prod.yaml"]})
+        lengths.extend(len(body["data"]["a"].split()) for each, body in rendering.items() if each.name == "loop")
+        return rendering
+
+    assert Traced(repo, render).line("web", ("spec", "replicas")) == "prod.yaml: replicas: 3"
+    assert 3 < max(lengths) < 1000

@@ -21,7 +21,10 @@ MAX_MARKS = 4000
 
 _FIRST_NUMBER = 61_000
 """Numbers from here on are valid ports, are rare in manifests, and are small enough for Helm to print whole."""
-_ANY_MARK = re.compile(r"-zq\d+x|6[1-4]\d{3}")
+_SMALL_NUMBERS = range(211, 1000)
+"""For what may be a count. A template that loops over it must not be made to run for minutes."""
+_DIGITS_OF_A_COUNT = 2
+_ANY_MARK = re.compile(r"-zq\d+x|6[1-4]\d{3}|(?<!\d)\d{3}(?!\d)")
 _NOT_YAML = "apiVersion: kind: metadata: ["
 
 
@@ -131,9 +134,13 @@ class _Marks:
         self._field = field
         self._spots: dict[str, Spot] = {}
         self.rewrites: list[Rewrite] = []
+        written = f"{field.text} {field.resource} {field.resource.namespace} {field.path}"
+        small = (number for number in _SMALL_NUMBERS if str(number) not in written)
         for index, spot in enumerate(spots):
             text, number = spot.shown or as_text(spot.value), _FIRST_NUMBER + index
             is_number = type(spot.value) in (int, float)
+            if text.isdecimal() and len(text) <= _DIGITS_OF_A_COUNT:
+                number = next(small, number)
             if (is_number or text.isdecimal()) and str(number) not in field.text:
                 self._spots[str(number)] = spot
                 self.rewrites.append(spot.written(number if is_number else str(number)))
