@@ -3,9 +3,9 @@
 format: 1
 applications: {}
 #   shop:
-#     # Stand-ins for Secrets. A key without a value gets a random one. Never write a real secret here.
+#     # Stand-ins for Secrets. `random` gives a key a value of its own. Never write a real secret here.
 #     secrets:
-#       database: {host: postgres, port: 5432, password: }
+#       database: {host: postgres, port: 5432, password: random}
 #     # Deployed first, and only in rehearsals: a database to stand in for production's, say.
 #     fixtures:
 #       - apiVersion: v1

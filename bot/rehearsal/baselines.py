@@ -14,7 +14,7 @@ from bot.rehearsal.copies import Copy
 from bot.rehearsal.dials import POD_SECONDS, Dial, dials
 from bot.rehearsal.excuses import of_the_stage
 from bot.rehearsal.probes import Failure, concerning, probe
-from bot.rehearsal.scenes import Look
+from bot.rehearsal.scenes import Look, is_refusal
 from bot.rehearsal.trials import Trial
 from bot.rehearsal.watches import LEAST_PATIENCE, POLL_SECONDS, Watch
 
@@ -140,7 +140,7 @@ def _is_the_same(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial
     if (symptom.but(container=None) if is_run else symptom).fingerprint != original.fingerprint:
         return False
     if is_run:
-        return bool(symptom.pod) or ("immutable" in symptom.message) == ("immutable" in original.message)
+        return not is_refusal(symptom) or ("immutable" in symptom.message) == ("immutable" in original.message)
     if symptom.tried_at:
         return _ends_alike(symptom, original, watch, trial)
     is_unexplained = symptom.ailment is Ailment.NEVER_READY and not WRONG_PROBE.search(symptom.message)

@@ -12,6 +12,7 @@ from bot.diagnosis.topology.workloads import Workload, variables
 from bot.domain.resources import ResourceId
 from bot.domain.symptoms import Ailment, Symptom
 from bot.rehearsal.copies import Copy
+from bot.rehearsal.scenes import is_refusal
 from bot.rehearsal.trials import Trial
 
 _IP_ADDRESS = re.compile(r"(?<![\w.])(?!0\.|127\.)\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
@@ -25,7 +26,7 @@ def of_the_stage(symptom: Symptom, copy: Copy) -> str | None:
     match symptom.ailment:
         case Ailment.POD_REFUSED if _POOL_REFUSES.search(symptom.message):
             return "the pool has its own quota and admission rules"
-        case Ailment.SYNC_FAILED if not symptom.pod and "is invalid" not in symptom.message:
+        case Ailment.SYNC_FAILED if is_refusal(symptom) and "is invalid" not in symptom.message:
             return "the pool has its own admission rules"
         case Ailment.UNSCHEDULABLE if re.search("Insufficient|Too many pods|anti-affinity", symptom.message):
             return "a copy needs room beside production"

@@ -12,6 +12,7 @@ from bot.rehearsal.copies import Copy
 from bot.rehearsal.dials import dials
 from bot.rehearsal.excuses import Needs, of_the_stage
 from bot.rehearsal.probes import Failure, probe
+from bot.rehearsal.scenes import is_refusal
 from bot.rehearsal.stagings import Staging
 from bot.rehearsal.watches import AT_ONCE, Watch
 from bot.reports.templating import duration
@@ -32,7 +33,7 @@ class Inquest:
         detail = f"After the upgrade to this commit, {wrong}."
         if limit := next(filter(None, (of_the_stage(each, self._staging.after) for each in self._troubles)), None):
             return rehearsal("inconclusive", f"{detail} That says nothing of production: {limit}.", log=self._log)
-        if self._troubles and all(s.ailment is Ailment.SYNC_FAILED and not s.pod for s in self._troubles):
+        if self._troubles and all(map(is_refusal, self._troubles)):
             return rehearsal("failed", detail)  # Any API server would refuse it.
         if excuse := self._excuse():
             return rehearsal("inconclusive", f"{detail} {excuse}", log=self._log)

@@ -20,7 +20,7 @@ OWN_VOLUMES = frozenset({"name", "configMap", "secret", "emptyDir", "downwardAPI
 # Labels that ask a webhook for a sidecar, a secret or a cloud identity.
 _SUMMONS = re.compile(r"inject|istio\.io|linkerd\.io|kuma\.io|dapr\.io|hashicorp\.com|workload\.identity")
 _OTHER_NAMESPACES = ("namespaces", "namespaceSelector")
-_ONLY_RESTARTS = re.compile(r"(?i)checksum|hash|sha256|restart|rollme|revision|version")
+_ONLY_RESTARTS = re.compile(r"(?i)(checksum|hash|sha256|restartedAt|rollme|revision|version)\b")
 
 
 def confine(draft: Draft, workload: Workload) -> None:
@@ -83,8 +83,11 @@ def _confine_metadata(draft: Draft, metadata: Field) -> None:
     draft.drop_entries(metadata.at("labels"), _SUMMONS.search, "labels that summon a webhook")
     annotations = metadata.at("annotations")
     if annotations.value and metadata.path != ("metadata",):
-        what = "annotations on pods, which webhooks act on"
-        draft.drop_entries(annotations, lambda key: not _ONLY_RESTARTS.search(key), what)
+        for key, annotation in annotations.entries().items():
+            if _SUMMONS.search(key):
+                draft.replace(annotation, None, "injected sidecars or secrets", needed=True)
+            elif not _ONLY_RESTARTS.search(key):
+                draft.replace(annotation, None, "annotations on pods, which webhooks may act on")
         digest = sha256(json.dumps(annotations.value, sort_keys=True).encode()).hexdigest()[:16]
         draft.put(annotations, {"sdo/annotations": digest})
 

@@ -18,6 +18,7 @@ from bot.rehearsal.copies import Copy, Part
 from bot.rehearsal.waves import Phase
 
 LOG_LINES = 12
+FAILED_RUN = "It ran and failed."
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,18 @@ class Scene:
                 yield Symptom(
                     ailment=Ailment.SYNC_FAILED if is_hook else Ailment.DEGRADED,
                     resource=id_,
-                    message=failure.get("message") or "It ran and failed.",
+                    message=f"{FAILED_RUN} {failure.get('message', '')}".strip(),
                     pod=last.id.name if last else None,
                     container=next(ended, None),
                 )
 
     def _translated(self, symptom: Symptom) -> Symptom:
         return symptom.but(resource=self._applied[symptom.resource].origin, message=self.at_home(symptom.message))
+
+
+def is_refusal(symptom: Symptom) -> bool:
+    """By the API server, unlike a hook that fails."""
+    return symptom.ailment is Ailment.SYNC_FAILED and not symptom.message.startswith(FAILED_RUN)
 
 
 def _start_up(pod: Pod) -> timedelta:

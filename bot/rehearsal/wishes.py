@@ -17,9 +17,8 @@ def _named(manifest: Json) -> Json:
     return manifest
 
 
-def _spelled(value: object) -> object:
-    """YAML reads `port: 5432` as a number."""
-    return str(value).lower() if isinstance(value, int) else value
+def _unless_random(value: object) -> object:
+    return None if value == "random" else value
 
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")]
@@ -29,7 +28,7 @@ Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$")]
 class Wishes(Value):
     """For one application."""
 
-    secrets: dict[Name, dict[Key, Annotated[str | None, BeforeValidator(_spelled)]]] = Field(default_factory=dict)
+    secrets: dict[Name, dict[Key, Annotated[str | None, BeforeValidator(_unless_random)]]] = Field(default_factory=dict)
     fixtures: tuple[Annotated[Json, AfterValidator(_named)], ...] = ()
     start_seconds: int = Field(120, ge=10, le=1800)
 
