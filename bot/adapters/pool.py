@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from bot.adapters.pool_cluster import PoolCluster
@@ -23,40 +22,31 @@ TEND_SECONDS = 300
 
 
 class NamespacePool:
-    def __init__(
-        self, cluster: PoolCluster, *, wait_seconds: float = 300, lease_seconds: int = 40, proof_seconds: float = 1800
-    ) -> None:
-        self._cluster = cluster
-        self._wait_seconds, self._lease_seconds, self._proof_seconds = wait_seconds, lease_seconds, proof_seconds
+    def __init__(self, cluster: PoolCluster, *, wait_seconds: float = 300, lease_seconds: int = 40) -> None:
+        self._cluster, self._wait_seconds, self._lease_seconds = cluster, wait_seconds, lease_seconds
 
     @contextmanager
     def stage(self) -> Iterator[NamespaceStage]:
-        """Every use has a canary of its own. After a recent proof it runs beside the rehearsal, and not before it."""
+        """Every use waits for a canary of its own: yesterday's seal says nothing of today's."""
         seal, lease = self._first_free()
         try:
             stage = self._prepare(seal, lease)
-            proven = seal.is_proven(lease, self._proof_seconds)
-            with ThreadPoolExecutor(1, "canary") as beside:
-                canary = beside.submit(self._prove, seal, lease, stage)
-                if not proven:
-                    canary.result()
-                try:
-                    yield stage
-                finally:
-                    stage.close(f"the rehearsal in {seal.name} is over")
-                    canary.result()
+            seal.prove(stage)
+            try:
+                yield stage
+            finally:
+                stage.close(f"the rehearsal in {seal.name} is over")
             lease.require()
             seal.require_unchanged()
         finally:
             self._give_back(lease)
 
     def tend(self) -> None:
-        """Wipes what a crashed process left running, and renews proofs so that no incident waits for a canary."""
+        """Wipes what a crashed process left running."""
         for namespace in self._namespaces():
             try:
-                seal = Seal(self._cluster, namespace)
-                if lease := self._take_clean(seal):
-                    self._renew_proof(seal, lease)
+                if lease := self._take_clean(Seal(self._cluster, namespace)):
+                    lease.release()
             except SdoError as error:
                 log.warning("%s", error)
 
@@ -105,24 +95,6 @@ class NamespacePool:
         stage = NamespaceStage(self._cluster, lease, seal.image, witness)
         stage.start_runner()
         return stage
-
-    def _prove(self, seal: Seal, lease: Lease, stage: NamespaceStage) -> None:
-        try:
-            seal.prove(stage, lease)
-        except SdoError as error:
-            stage.close(str(error))
-            with suppress(SdoError):
-                wipe(self._cluster, lease)  # At once: a copy of production may be running unsealed.
-            raise
-
-    def _renew_proof(self, seal: Seal, lease: Lease) -> None:
-        if seal.is_proven(lease, self._proof_seconds - 2 * TEND_SECONDS):
-            lease.release()
-            return
-        try:
-            seal.prove(self._prepare(seal, lease), lease)
-        finally:
-            self._give_back(lease)
 
     def _give_back(self, lease: Lease) -> None:
         def leave() -> None:

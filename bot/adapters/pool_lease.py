@@ -27,7 +27,6 @@ class Lease:
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._safe_until = 0.0
         self.was_abandoned = bool(dig(found, "spec", "holderIdentity"))
-        self.notes: dict[str, str] = dig(found, "metadata", "annotations", default={})
 
     @classmethod
     def take(cls, cluster: PoolCluster, namespace: str, seconds: int) -> Self | None:
@@ -51,7 +50,7 @@ class Lease:
             raise TemporaryError(f"SDO lost its lease on {self.namespace}, which another rehearsal may be using")
 
     def release(self) -> None:
-        """Keeps `notes` for the next holder, and tells it that the namespace is clean."""
+        """Tells the next holder that the namespace is clean."""
         self.abandon()
         self._write({"holderIdentity": None})
 
@@ -72,7 +71,7 @@ class Lease:
         """Succeeds only if nobody else has written since we last did."""
         with self._lock:
             started, now = time.monotonic(), datetime.now(UTC).isoformat(timespec="microseconds")
-            metadata = {"resourceVersion": self._version, "annotations": dict(self.notes)}
+            metadata = {"resourceVersion": self._version}
             written = self._cluster.merge(self._path, {"metadata": metadata, "spec": spec | {"renewTime": now}})
             self._version = written["metadata"]["resourceVersion"]
             # Stop well before another may start: clocks differ, and a request may be under way.

@@ -4,13 +4,11 @@ import json
 import time
 
 from bot.adapters.pool_cluster import PoolCluster
-from bot.adapters.pool_lease import Lease
 from bot.adapters.pool_stage import POLL_SECONDS, RUNNER, NamespaceStage
 from bot.domain.stages import NoRehearsalError
 from bot.domain.values import Json, dig
 
 POLICY = "sdo-seal"
-PROOF = "sdo-bot/proof"  # On the Lease, so that it outlives this process: "POLICY'S-VERSION UNIX-TIME".
 CANARY_SECONDS = 60  # Two lookups that get no answer take this long at most.
 REINSTALL = "Install or upgrade SDO's chart; see docs/pool.md."
 
@@ -48,13 +46,8 @@ class Seal:
         if self._policy_version() != self._version:
             raise NoRehearsalError(f"The NetworkPolicy of {self.name} changed during the rehearsal.")
 
-    def is_proven(self, lease: Lease, within_seconds: float) -> bool:
-        version, _, when = lease.notes.get(PROOF, "").partition(" ")
-        return version == self._version and when.isdecimal() and 0 <= time.time() - int(when) < within_seconds
-
-    def prove(self, stage: NamespaceStage, lease: Lease) -> None:
+    def prove(self, stage: NamespaceStage) -> None:
         """Waits for the canary that started with the stage."""
-        lease.notes[PROOF] = ""
         report = self._report(stage)
         if report["reached"]:
             raise NoRehearsalError(
@@ -66,7 +59,6 @@ class Seal:
             raise NoRehearsalError(
                 f"Pods in {self.name} cannot use the cluster's DNS. Name its servers in the chart's `pool.dns`."
             )
-        lease.notes[PROOF] = f"{self._version} {int(time.time())}"
 
     def _report(self, stage: NamespaceStage) -> Json:
         deadline = time.monotonic() + CANARY_SECONDS

@@ -208,26 +208,13 @@ def test_the_cluster_refuses_another_way_out(pooled_lab, manifest, reason):
         as_sdo(pooled_lab, f"-n {LAST} create --dry-run=server --validate=false -f -", manifest)
 
 
-def test_a_canary_that_gets_out_ends_the_rehearsal_and_forbids_the_next(pooled_lab, pool):
-    await_wipes()
+def test_a_canary_that_gets_out_forbids_the_rehearsal_however_recently_the_seal_held(pooled_lab, pool):
     with pool.stage():
-        pass  # Leaves a proof, so that the next use starts before its canary has reported.
+        pass
+    escaped = pytest.raises(NoRehearsalError, match="reached the API server and a pod in another namespace")
+    with pooled_lab.without_network_policies(), escaped, pool.stage():
+        pytest.fail("an unsealed namespace was handed over")
     await_wipes()
-    escaped, entered = "reached the API server and a pod in another namespace", []
-
-    def rehearse():
-        with pool.stage() as stage:
-            entered.append(stage.namespace)
-            stage.apply(core("ConfigMap"))
-            wait_until(lambda: not contents(pooled_lab, stage.namespace), "the rehearsal to be wiped", 30)
-
-    with pooled_lab.without_network_policies():
-        for _ in range(2):
-            with pytest.raises(NoRehearsalError, match=escaped):
-                rehearse()
-            await_wipes()
-
-    assert entered == [FIRST]
 
 
 def test_a_namespace_that_a_crash_left_dirty_is_wiped(pooled_lab, pool):
