@@ -57,6 +57,9 @@ LAST_WORDS = 3
 POSSIBLE, ECHOED, NAMED, DECISIVE, QUOTED = 1, 1, 2, 2, 3
 GOVERNS = POSSIBLE + DECISIVE, "that field governs this kind of failure"
 _TOKEN = re.compile(r"[\w/][\w.\-/]*\w")
+_REFUSED_FIELD = re.compile(
+    r"([\w.\[\]]+): (?:Invalid value|Required value|Unsupported value|Duplicate value|Forbidden)"
+)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)")
 
@@ -82,6 +85,8 @@ class Inquiry:
         found = []
         for change in self._changes:
             clues = list(self._clues(change, tokens, words - _words(symptom.resource.name)))
+            if change.resource == symptom.resource and _was_refused(change, symptom.message):
+                clues.append((QUOTED, "the API server refuses that field"))
             if change.resource in near and (cause := _can_cause(change, symptom)):
                 clues.append(cause)
             # Something further away is suspect only if the error names both it and the change.
@@ -153,6 +158,13 @@ def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:
     if whole or (re.match(possible, change.field) if possible is _ANY else _matches(possible, change)):
         return POSSIBLE, "it is the only change that bears on the failure, although the error does not mention it"
     return None
+
+
+def _was_refused(change: FieldChange, message: str) -> bool:
+    """The API server numbers a list's items where a change names them, so both paths are read without."""
+    own = [key for key in change.path if not key.startswith("[")]
+    refused = (re.sub(r"\[.*?]", "", field).split(".") for field in _REFUSED_FIELD.findall(message))
+    return any(own[: len(path)] == path[: len(own)] for path in refused if own)
 
 
 def _matches(fields: str, change: FieldChange) -> bool:

@@ -220,6 +220,7 @@ def test_what_no_undo_achieves_is_none(history):
         ("      name: web\n      args", "     name: web\n     args"),
         ("name: web\n", "name: web: x\n"),
         ("team: a}}", "team: a}"),
+        ("'web:2'", "'web:2"),
         ("kind: Deployment\n", ""),
     ],
 )

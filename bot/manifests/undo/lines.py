@@ -48,4 +48,12 @@ def _change(now: str, then: str) -> str:
 def _split_words(now: str, then: str, place: Place) -> Iterator[Part]:
     ours, theirs = _TOKEN.findall(now), _TOKEN.findall(then)
     for _, i1, i2, j1, j2 in SequenceMatcher(None, ours, theirs).get_opcodes():
-        yield choice("".join(ours[i1:i2]), "".join(theirs[j1:j2]), (*place, then))
+        # The quote or bracket after a word may be all that is wrong with it.
+        for mine, other in zip(_with_closers(ours[i1:i2]), _with_closers(theirs[j1:j2]), strict=True):
+            yield choice(mine, other, (*place, then))
+
+
+def _with_closers(tokens: list[str]) -> tuple[str, str]:
+    text = "".join(tokens)
+    word = text.rstrip("\"'}]")
+    return word, text[len(word) :]
