@@ -1,5 +1,16 @@
-# Which applications `sdo serve` repairs. `sdo repair APP` needs no entry here.
+# +argocd:skip-file-rendering
+# Which applications `sdo serve` works on, and which files a repair may edit. `sdo repair APP` needs no entry here.
 format: 1
 
 # Names of Argo CD Applications, as `name` or `namespace/name`. `*` matches any text.
 repair: []
+
+# These are only watched: SDO logs their symptoms, calls no model and opens nothing. This list wins over `repair`.
+observe: []
+
+# Files or folders, from the top of the repository. policies/, kb/, CI files and CODEOWNERS are never edited.
+edit: ["*"]
+never_edit: []
+
+# For example:  {shop: {edit: [apps/shop], never_edit: ["*/secrets.yaml"]}}
+per_application: {}

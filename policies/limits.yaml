@@ -1,3 +1,4 @@
+# +argocd:skip-file-rendering
 # What an incident may cost. Leave a setting out to keep its default.
 format: 1
 
@@ -11,3 +12,6 @@ seconds: 900
 
 # How long an application must stay synced and free of symptoms to count as healthy.
 settle_seconds: 30
+
+# Any of the above, for some applications. For example:  {"billing-*": {attempts: 1, tokens: 100000}}
+per_application: {}

@@ -12,23 +12,23 @@ from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, Rendering
 from bot.domain.symptoms import Symptom
 from bot.manifests.schema import Schemas
+from bot.policy.policies import Policies
 
 MOST_FILES = 25
 MARKS = re.compile(re.escape(MARK) + r"[^]]*]")
-PROTECTED = re.compile(r"(?i)(kb|policies|\.github|\.gitea|\.forgejo)/|(.*/)?CODEOWNERS$")
 
 
 def result(check: str, objection: str | None, otherwise: str) -> CheckResult:
     return CheckResult(check=check, outcome="failed" if objection else "passed", detail=objection or otherwise)
 
 
-def scope(candidate: Candidate) -> str | None:
+def scope(candidate: Candidate, policies: Policies, key: AppKey) -> str | None:
     if len(candidate.patches) > 1:
         return "It edits more than one repository, and an incident gets one pull request."
     edits = candidate.patches[0].edits
     if len(edits) > MOST_FILES:
         return f"It edits {len(edits)} files; a repair may edit {MOST_FILES}."
-    return next((f"A repair may not touch `{edit.path}`." for edit in edits if PROTECTED.match(edit.path)), None)
+    return next(filter(None, (policies.off_limits(key, edit.path) for edit in edits)), None)
 
 
 def secrets(edit: FileEdit, before: str | None, redactor: Redactor) -> str | None:

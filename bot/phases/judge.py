@@ -14,9 +14,8 @@ from bot.domain.ports import Repository
 from bot.manifests.diff import changes
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Checkout, FileError, combine, text_at
-from bot.phases import checks, commands
+from bot.phases import checks, commands, safeguards
 from bot.phases.effect import Effect, render_at
-from bot.phases.harms import harm
 from bot.phases.rehearse import rehearse_case
 from bot.phases.turn import Turn
 from bot.reports.templating import count
@@ -51,7 +50,7 @@ class Judge:
         checkout = self._sources.checkout(patch.repository)
         commit = commit_of(checkout.repository, self._sources.app.key.name, candidate, attempt.at)
         leaks = (checks.secrets(edit, old, self._case.redactor) for edit, old in _edits(checkout.repository, candidate))
-        scope = checks.scope(candidate) or next(filter(None, leaks), None) or self._idle(checkout, commit, candidate)
+        scope = self._scope(candidate) or next(filter(None, leaks), None) or self._idle(checkout, commit, candidate)
         edited = ", ".join(f"`{edit.path}`" for edit in patch.edits[:5])
         results = [checks.result("Scope", scope, f"Edits only what the application renders from: {edited}.")]
         judged = self._judged(attempt, candidate, checkout, commit, results)
@@ -75,7 +74,7 @@ class Judge:
                 objections.append(checks.secrets(edits[-1], old, self._case.redactor))
         patch = Patch(repository=checkout.name, base=checkout.branch or "", onto=(checkout.head,), edits=tuple(edits))
         candidate = Candidate(title="", cause="", fix="", patches=(patch,))
-        objection = (checks.scope(candidate) if self._case.symptoms else None) or next(filter(None, objections), None)
+        objection = (self._scope(candidate) if self._case.symptoms else None) or next(filter(None, objections), None)
         scope = checks.result("Scope", objection, f"{count(len(edits), 'file')} edited; no secret written.")
         return self._judged(attempt, candidate, checkout, head, [scope])
 
@@ -94,8 +93,9 @@ class Judge:
             return attempt.but(candidate=candidate, verdict=Verdict(commit=commit, results=tuple(results)))
         candidate = effect.described(candidate)
         results += self._on_manifests(candidate, effect)
+        effects = self._case.siblings.affected(checkout, commit) if self._case.siblings.applications else {}
+        results.append(safeguards.of_effect(self._turn, self._case, effect, effects))
         if self._case.siblings.applications:
-            effects = self._case.siblings.affected(checkout, commit)
             own = changes(effect.before, effect.after) if effect.before is not None else None
             results.append(checks.others(effects, own, claimed=candidate.for_others_too or attempt.origin == "person"))
         if not failed() and attempt.origin in JUDGED_BY_AN_AGENT and not self._withheld:
@@ -127,8 +127,6 @@ class Judge:
         return rehearse_case(self._case, effect.after, turn.services, turn.home, undo=candidate.mitigation)
 
     def _on_manifests(self, candidate: Candidate, effect: Effect) -> Iterator[CheckResult]:
-        comparison = self._case.comparison
-        healthy = comparison.rendering if comparison else None
         before, reference, after = effect.before, effect.reference, effect.after
         changed = changes(reference, after)
         idle = "The manifests render exactly as they do without it." if before is not None and not changed else None
@@ -136,11 +134,11 @@ class Judge:
         yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {extent}.")
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
         yield checks.references(self._case.findings_in(reference), self._case.findings_in(after), self._case.symptoms)
-        yield checks.result(
-            "Safeguards", harm(changed, healthy), "It removes no resource, probe or limit, and adds no privilege."
-        )
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
+
+    def _scope(self, candidate: Candidate) -> str | None:
+        return checks.scope(candidate, self._turn.home.policies, self._sources.app.key)
 
     def _idle(self, checkout: Checkout, commit: str, candidate: Candidate) -> str | None:
         """A file that makes no difference to the manifests is none of SDO's business: CI may well run it."""

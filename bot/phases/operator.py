@@ -1,6 +1,5 @@
 """The loop for one application: observe, choose the next step, take it, until there is only waiting left."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -15,6 +14,7 @@ from bot.domain.steps import Situation, Step, next_step
 from bot.phases import commands, confirm, knowledge, learn, publish, repair, revert
 from bot.phases.alerts import Alerts
 from bot.phases.ci import ci_result
+from bot.phases.consent import Consent
 from bot.phases.gate import Gate, closed_by_sdo
 from bot.phases.home import Home
 from bot.phases.live_checks import LiveChecks
@@ -23,7 +23,6 @@ from bot.phases.references import References
 from bot.phases.services import Services
 from bot.phases.turn import Turn
 
-log = logging.getLogger(__name__)
 ACTIONS: dict[Step, Callable[[Turn], None]] = {
     Step.RECORD_HEALTHY: learn.record_healthy,
     Step.OPEN_INCIDENT: repair.open_incident,
@@ -60,7 +59,7 @@ class Operator:
         self.alerts, self._checks = Alerts(services), LiveChecks(services)
         self._homes: dict[str, Home] = {}
         self._homes_lock = Lock()
-        self._announced: dict[AppKey, bool] = {}
+        self._consent = Consent(services, self._gate)
         self._previewed: set[AppKey] = set()
 
     def reconcile(self, key: AppKey, *, asked: bool = False) -> Situation | None:
@@ -72,6 +71,8 @@ class Operator:
                     memory.forget(key)
                 return None
             step = next_step(turn.situation)
+            if not asked and self._consent.holds_back(turn.situation) and step is not Step.RECORD_HEALTHY:
+                return turn.situation
             if step is Step.WAIT:
                 knowledge.deliver(turn)
                 return turn.situation
@@ -98,9 +99,9 @@ class Operator:
             return None
         home = self.home(app)
         home.refresh(QUIET_AGE if (app.health, app.sync) == ("Healthy", "Synced") else TROUBLED_AGE)
-        if not (asked or self._opted_in(home, key)):
+        if not asked and self._consent.mode(home, key) == "ignore":
             return None
-        record, healthy, limits = home.record(key), home.healthy(key), home.policies.limits
+        record, healthy, limits = home.record(key), home.healthy(key), home.policies.limits_of(key)
         if services.dry_run and key not in self._previewed:
             # A dry run shows what SDO makes of the application now, not where an open incident stands.
             self._previewed.add(key)
@@ -128,14 +129,6 @@ class Operator:
         situation = Situation(now, app, wellbeing, record, healthy, limits, services.model is not None, incident)
         turn = Turn(services, self._gate, home, view, situation)
         return replace(turn, situation=self._with_forge(turn, incident)) if incident else turn
-
-    def _opted_in(self, home: Home, key: AppKey) -> bool:
-        opted_in = home.policies.opts_in(key)
-        if self._announced.get(key) != opted_in:
-            self._announced[key] = opted_in
-            left_alone = f"left alone: policies/applications.yaml of {home.name} does not name it"
-            log.info("%s: %s", key.name, "watching" if opted_in else left_alone)
-        return opted_in
 
     def _with_forge(self, turn: Turn, incident: Incident) -> Situation:
         if incident.stage == "merged":

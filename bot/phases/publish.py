@@ -4,7 +4,7 @@ from bot.domain.candidates import Attempt
 from bot.domain.errors import PermanentError
 from bot.domain.forge import ThreadRef
 from bot.domain.incidents import Incident, Proposal
-from bot.phases import checks
+from bot.phases import checks, raises
 from bot.phases.judge import Judge, commit_of
 from bot.phases.monitor import digest
 from bot.phases.turn import Turn
@@ -37,6 +37,7 @@ def propose(turn: Turn) -> None:
         return
     if earlier and thread.state != "open":
         return  # The next observation sees why.
+    raises.note(turn, candidate)
     shown = {"attempt": attempt.number, "head": commit}
     if earlier:
         incident = incident.with_proposal(**shown)

@@ -97,7 +97,7 @@ class _Reader:
             known = _fields_at(shape, steps[:-1])
             near = get_close_matches(str(steps[-1]), known, 1)
             cause = "no such setting; " + (f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}")
-        named = (*steps, error["loc"][-1]) if error["type"] == "missing" else steps
+        named = (*steps, error["loc"][-1]) if error["type"] == "missing" and steps[-1:] != error["loc"][-1:] else steps
         name = ".".join(step for step in named if isinstance(step, str))
         return UserFileError(f"{name}: {cause}" if name else cause, self._path, self.lines.get(steps, 1))
 

@@ -4,18 +4,20 @@ from bot.domain.applications import AppKey
 from bot.policy.policies import load_policies
 from bot.policy.user_files import MAX_BYTES, UserFileError
 
+SHOP = AppKey("team", "shop")
+
 
 def load(**files):
     return load_policies({f"policies/{name}.yaml": content for name, content in files.items()}.get)
 
 
 def test_the_defaults_opt_nothing_in():
-    assert not load().opts_in(AppKey("argocd", "shop"))
+    assert load().mode(SHOP) == "ignore"
 
 
 @pytest.mark.parametrize("content", [b"", b"# Nothing yet.\n", b"---\n", b"attempts:\n"])
 def test_what_is_left_out_keeps_its_default(content):
-    assert load(limits=content).limits == load().limits
+    assert load(limits=content).limits_of(SHOP) == load().limits_of(SHOP)
 
 
 @pytest.mark.parametrize(
@@ -30,8 +32,8 @@ def test_what_is_left_out_keeps_its_default(content):
     ],
 )
 def test_a_file_means_the_same_however_it_was_saved(content):
-    limits = load(limits=content).limits
-    assert (limits.attempts, limits.steps, limits.tokens) == (1, 10, load().limits.tokens)
+    limits = load(limits=content).limits_of(SHOP)
+    assert (limits.attempts, limits.steps, limits.tokens) == (1, 10, load().limits_of(SHOP).tokens)
 
 
 @pytest.mark.parametrize(
@@ -39,11 +41,12 @@ def test_a_file_means_the_same_however_it_was_saved(content):
     [("shop", True), ("sho", False), ("Shop", False), ("s*", True), ("team/*", True), ("argocd/shop", False)],
 )
 def test_an_application_is_opted_in_by_name_or_with_its_namespace(pattern, expected):
-    assert load(applications=f"repair: ['{pattern}']".encode()).opts_in(AppKey("team", "shop")) is expected
+    assert (load(applications=f"repair: ['{pattern}']".encode()).mode(SHOP) == "propose") is expected
 
 
 def test_names_that_look_like_other_types_stay_names():
-    assert load(applications=b"repair: [no, 007, 1.10]").repair == ("no", "007", "1.10")
+    policies = load(applications=b"repair: [no, 007, 1.10, 42, true]")
+    assert {policies.mode(AppKey("team", name)) for name in ("no", "007", "1.10", "42", "true")} == {"propose"}
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,45 @@ def test_a_mistake_is_named_with_its_file_and_line(name, content, message):
 
 def test_either_extension_will_do_but_not_both():
     files = {"policies/limits.yml": b"steps: 7"}
-    assert load_policies(files.get).limits.steps == 7
+    assert load_policies(files.get).limits_of(SHOP).steps == 7
     with pytest.raises(UserFileError, match="keep one"):
         load_policies((files | {"policies/limits.yaml": b""}).get)
+
+
+def test_observing_wins_over_repairing():
+    policies = load(applications=b"repair: ['*']\nobserve: [shop]")
+    assert (policies.mode(SHOP), policies.mode(AppKey("team", "cart"))) == ("observe", "propose")
+
+
+def test_an_application_may_have_its_own_budget():
+    policies = load(limits=b"steps: 9\nper_application:\n  s*: {attempts: 1, tokens: 5}\n  shop: {attempts: 0}")
+    own, other = policies.limits_of(SHOP), policies.limits_of(AppKey("team", "cart"))
+    assert (own.attempts, own.tokens, own.steps) == (0, 5, 9)
+    assert (other.attempts, other.steps) == (3, 9)
+
+
+PATHS = b"""
+never_edit: ["**/secrets.yaml"]
+per_application:
+  shop: {edit: [./apps/shop/, "charts/*/values.yaml"], never_edit: [apps/shop/db]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "reason"),
+    [
+        ("shop", "apps/shop/base/web.yaml", None),
+        ("shop", "charts/web/values.yaml", None),
+        ("shop", "apps/shopping/web.yaml", "does not cover"),
+        ("shop", "apps/shop/db/claim.yaml", "never_edit"),
+        ("shop", "apps/shop/secrets.yaml", "never_edit"),
+        ("cart", "secrets.yaml", "never_edit"),
+        ("cart", "apps/shop/db/claim.yaml", None),
+        ("cart", "apps/policies/network.yaml", None),
+        *(("cart", path, "may not touch") for path in ("policies/rules.yaml", "kb/apps/cart/checks.yaml")),
+        *(("cart", path, "may not touch") for path in (".github/workflows/ci.yml", "docs/CODEOWNERS")),
+    ],
+)
+def test_which_files_a_repair_may_edit(name, path, reason):
+    objection = load(applications=PATHS).off_limits(AppKey("team", name), path)
+    assert reason in objection if reason else objection is None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, partial
 
-from bot.domain.applications import AppKey, Application
+from bot.domain.applications import AppKey, Application, Revisions
 from bot.domain.errors import PermanentError, RenderError
 from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.diff import changes
@@ -63,17 +63,23 @@ class Siblings:
                     effects[app.key] = error
         return {key: effect for key, effect in effects.items() if effect}
 
+    def render(self, key: AppKey, checkout: Checkout, commit: str) -> Rendering:
+        sibling = self._sources.of(next(app for app in self._followers[checkout] if app.key == key))
+        return sibling.render(self._moved(sibling, checkout, commit))
+
+    def _moved(self, sibling: Sources, checkout: Checkout, commit: str) -> Revisions:
+        return tuple(
+            commit if self._trees.follows(source, checkout) else head
+            for source, head in zip(sibling.app.sources, sibling.heads, strict=True)
+        )
+
     def _reads(self, app: Application, checkout: Checkout, commit: str, paths: list[str]) -> bool:
         survey = self._survey(self._trees.export(checkout.name, commit))
         reach = survey.reach(app, partial(self._trees.follows, checkout=checkout))
         return any(path in reach for path in paths)
 
     def _effect(self, sibling: Sources, checkout: Checkout, commit: str, touched: bool) -> list[FieldChange]:
-        heads = sibling.heads
-        moved = tuple(
-            commit if self._trees.follows(source, checkout) else head
-            for source, head in zip(sibling.app.sources, heads, strict=True)
-        )
+        heads, moved = sibling.heads, self._moved(sibling, checkout, commit)
         with suppress(RenderError):
             if not touched and sibling.declared(heads) == sibling.declared(moved):
                 return []

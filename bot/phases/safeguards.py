@@ -1,0 +1,82 @@
+"""Holds a change against policies/, in every application that it reaches."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from bot.diagnosis.case import Case
+from bot.domain.applications import AppKey
+from bot.domain.candidates import CheckResult
+from bot.domain.errors import PermanentError, RenderError
+from bot.domain.resources import Rendering
+from bot.manifests.workspace import Checkout
+from bot.phases import checks, raises
+from bot.phases.effect import Effect
+from bot.phases.turn import Turn
+from bot.policy.guidance import Guidance
+from bot.policy.objections import Change, objections
+from bot.policy.policies import Policies
+from bot.policy.rules import rules_for
+from bot.policy.user_files import UserFileError
+from bot.reports.templating import count
+
+SAFEGUARDS = "Safeguards"
+SHOWN = 5
+_SYNTAX = re.compile(rb"""[\s"':,\[\]{}-]""")
+
+
+def safeguards(policies: Policies, changes: Mapping[AppKey, Change]) -> CheckResult:
+    """The first application is the one that the change is for. An invalid policy fails every change."""
+    found: list[str] = []
+    in_force: set[str] = set()
+    for index, (key, change) in enumerate(changes.items()):
+        try:
+            rules, shared = rules_for(policies, key)
+        except UserFileError as error:
+            return checks.result(SAFEGUARDS, f"The policies are invalid: {error}", "")
+        in_force |= {rule.text.name for rule in rules}
+        found += (f"In {key.name}, {each}" if index else str(each) for each in objections(rules, shared, change))
+    more = [f"And {len(found) - SHOWN} more."] if len(found) > SHOWN else []
+    return checks.result(SAFEGUARDS, " ".join(found[:SHOWN] + more), f"None of {count(len(in_force), 'rule')} objects.")
+
+
+def guidance(turn: Turn, case: Case) -> Guidance:
+    before = None
+    with suppress(RenderError):
+        before = case.sources.render(case.sources.heads)
+    return Guidance(turn.home.policies, case.sources.app.key, partial(_own_change, turn, case, before))
+
+
+def of_effect(turn: Turn, case: Case, effect: Effect, others: Iterable[AppKey]) -> CheckResult:
+    """`others` are the other applications that the commit makes render differently."""
+    checkout, merged = effect.checkout, effect.merged
+    changes = {case.sources.app.key: _own_change(turn, case, effect.before, effect.after)}
+    healthy_at = checkout.commit_in(case.comparison.baseline.revisions) if case.comparison else None
+    for key in others:
+        before, after, healthy = (_sibling(case, key, checkout, at) for at in (checkout.head, merged, healthy_at))
+        if after is not None:  # Otherwise the check of other applications says why not.
+            changes[key] = Change(before, after, healthy)
+    if _only_mends_syntax(checkout, merged):
+        # What comes to light when a file parses again was put there by its authors.
+        changes = {k: Change(each.after, each.after) if each.before is None else each for k, each in changes.items()}
+    return safeguards(turn.home.policies, changes)
+
+
+def _own_change(turn: Turn, case: Case, before: Rendering | None, after: Rendering) -> Change:
+    healthy = case.comparison.rendering if case.comparison else None
+    return Change(before, after, healthy, raises.made_for(turn.home, case.sources.app.key, case.symptoms))
+
+
+def _sibling(case: Case, key: AppKey, checkout: Checkout, commit: str | None) -> Rendering | None:
+    with suppress(PermanentError):
+        return case.siblings.render(key, checkout, commit) if commit else None
+    return None
+
+
+def _only_mends_syntax(checkout: Checkout, merged: str) -> bool:
+    repository = checkout.repository
+    return all(
+        len({_SYNTAX.sub(b"", repository.read(commit, path) or b"") for commit in (checkout.head, merged)}) == 1
+        for path in repository.changed_files(checkout.head, merged)
+    )
