@@ -3,10 +3,12 @@
 import fcntl
 import hashlib
 import os
+import posixpath
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -121,10 +123,22 @@ class GitRepository:
             raise TemporaryError(f"the mirror of {self._name} does not hold {commit}")
         return None if done.returncode else done.stdout
 
-    def export(self, commit: str, folder: Path) -> None:
+    def read_all(self, commit: str, paths: Sequence[str]) -> dict[str, bytes | None]:
+        # By id: by path, Git would walk the folder's tree again for each file.
+        folder = posixpath.commonpath(paths or [""])
+        entries = (entry.split(None, 3) for entry in self._entries("ls-tree", "-r", "-z", commit, "--", folder or "."))
+        blobs = {path: sha for _, kind, sha, path in entries if kind == "blob"}
+        present = [path for path in paths if path in blobs]
+        answers = BytesIO(self._git("cat-file", "--batch", stdin="".join(f"{blobs[p]}\n" for p in present)).stdout)
+        found = {path: answers.read(int(answers.readline().split()[2]) + 1)[:-1] for path in present}
+        return {path: found.get(path) for path in paths}
+
+    def export(self, commit: str, folder: Path, without: Sequence[str] = ()) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with self._index(commit) as env:
-            self._git("checkout-index", "--all", env={**env, "GIT_WORK_TREE": str(folder.absolute())})
+            env |= {"GIT_WORK_TREE": str(folder.absolute()), "GIT_LITERAL_PATHSPECS": "0"}
+            paths = self._git("ls-files", "-z", "--", *(f":!{glob}" for glob in without), env=env).stdout
+            git(self._folder, "checkout-index", "-z", "--stdin", input=paths, env=UNCONFIGURED | self._location() | env)
 
     def commit(self, parent: str | None, files: Mapping[str, str | None], message: str, at: datetime) -> str:
         listing = self._entries("ls-tree", "-z", parent, "--", *files) if parent and files else []

@@ -17,6 +17,7 @@ from bot.domain.incidents import Incident
 from bot.domain.resources import Rendering, ResourceId
 from bot.domain.symptoms import Ailment
 from bot.domain.values import dig
+from bot.knowledge.advice import Adviser
 from bot.knowledge.shelf import Shelf
 from bot.manifests.schema import Schemas
 from bot.manifests.trace import Tracer
@@ -72,8 +73,7 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         files=_fitting(case, workspace, likely),
         set_at=set_at[: min(len(case.evidence.changes), TRACED)],
         overrides=[override.field for override in case.sources.outside_git],
-        operations=assignment.shelf.operations(),
-        kb_pages=len(assignment.shelf.pages()),
+        memory=Adviser(assignment.shelf, case).briefing().strip(),
         remarks=assignment.remarks,
         architecture=assignment.architecture,
     )

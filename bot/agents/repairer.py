@@ -9,6 +9,7 @@ from bot.agents.brief import Assignment, brief
 from bot.agents.cluster_tools import ClusterTools
 from bot.agents.field_tools import FieldTools, find_resource
 from bot.agents.file_tools import FileTools, page
+from bot.agents.kb_tools import KbTools
 from bot.agents.loop import Conversation, Run
 from bot.agents.tools import Conclusion, Tool, ToolError
 from bot.domain.candidates import Candidate
@@ -36,6 +37,7 @@ class Repairer:
         self._assignment, self._case, self._workspace = assignment, assignment.case, assignment.workspace
         files = FileTools(self._case, self._workspace)
         cluster, fields = ClusterTools(self._case), FieldTools(self._case, self._workspace)
+        kb = KbTools(assignment.shelf, self._case)
         self.start: Rendering = self._case.comparison.rendering if self._case.comparison else {}
         with suppress(RenderError):
             self.start = self._workspace.render()
@@ -45,20 +47,12 @@ class Repairer:
             for function in (
                 *(cluster.get_live, cluster.get_logs),
                 *(files.list_files, files.read_file, files.search, files.show_commit),
-                *(self.read_kb, self.read_attempt),
+                *(kb.search_kb, kb.read_kb, self.read_attempt),
                 *(fields.trace, fields.set_field, files.edit_file, self.render, self.propose, self.escalate),
             )
         ]
         if assignment.metrics:
             self.tools.append(Tool(assignment.metrics.query_metrics))
-
-    def read_kb(self, path: str = "") -> str:
-        """A page of kb/, the reviewed knowledge about this deployment; without `path`, the list of pages."""
-        shelf = self._assignment.shelf
-        text = shelf.read(path) if path else None
-        if path and text is None:
-            raise ToolError(f"There is no page {path}. Call this without `path` for the list.")
-        return text or "\n".join(shelf.pages()) or "kb/ holds nothing on this application yet."
 
     def read_attempt(self, number: int, first_line: int = 1) -> str:
         """The full record of an earlier agent attempt on this incident."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from difflib import unified_diff
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
 
@@ -21,6 +22,7 @@ from bot.domain.symptoms import Baseline, Evidence, LogExcerpt, Symptom
 from bot.domain.values import dig
 from bot.manifests.diff import changes
 from bot.manifests.workspace import Siblings, Sources
+from bot.manifests.workspace.checkouts import KNOWLEDGE
 
 QUICK_FAULT = timedelta(minutes=10)
 SLOW_FAULT = timedelta(hours=1)
@@ -124,6 +126,7 @@ class Case:
             checkout.prefix + path
             for checkout in self.sources.checkouts
             for path in checkout.repository.changed_files(*map(checkout.commit_in, ends))
+            if not any(fnmatchcase(path, glob) for glob in KNOWLEDGE)
         ]
 
     @cached_property

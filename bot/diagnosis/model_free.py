@@ -35,11 +35,11 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
     faulty = [undo.change for undo in undos]
     strays = [undo.stray for undo in undos if undo.stray]
     if undos and not _restore(case, workspace, [change.reversed for change in (*faulty, *strays)]):
-        return f"The evidence points at {_listed(faulty)}, but no part of the change to the files undoes that."
+        return f"The evidence points at {listed(faulty)}, but no part of the change to the files undoes that."
     try:
-        _set_fields(case, workspace, [*(each.fix for each in mends), *_lingering(faulty)])
+        set_fields(case, workspace, [*(each.fix for each in mends), *_lingering(faulty)])
     except (NotEditableError, FileError) as error:
-        return f"{_listed([each.fix for each in mends] or faulty)} should change, but SDO cannot edit it: {error}"
+        return f"{listed([each.fix for each in mends] or faulty)} should change, but SDO cannot edit it: {error}"
     first_cause = next(iter([*faulty, *(each.cause for each in mends if each.cause)]), None)
     return Candidate(
         title=_title(undos, mends),
@@ -87,7 +87,7 @@ def _restore(case: Case, workspace: Workspace, wanted: list[FieldChange] | None)
     return bool(workspace.patches())
 
 
-def _set_fields(case: Case, workspace: Workspace, fixes: Sequence[FieldChange]) -> None:
+def set_fields(case: Case, workspace: Workspace, fixes: Sequence[FieldChange]) -> None:
     def all_wanted(further: Sequence[FieldChange]) -> bool:
         return all(change in fixes for change in further)
 
@@ -115,7 +115,7 @@ def _why_no_plan(case: Case) -> str:
         return "The rendered manifests have not changed, so there is nothing to undo."
     if not comparison.suspects:
         return "The evidence points at none of the fields that changed."
-    fields = _listed([suspect.change for suspect in comparison.suspects])
+    fields = listed([suspect.change for suspect in comparison.suspects])
     return f"Any of {fields} could be the cause, and the evidence singles none out."
 
 
@@ -146,7 +146,7 @@ def _aimed(mend: Mend) -> str:
 
 
 def _put_back(comparison: Comparison | None, faulty: Sequence[FieldChange]) -> list[str]:
-    return [f"Put {_listed(faulty)} back as {_as_it_was(comparison)}."] if comparison and faulty else []
+    return [f"Put {listed(faulty)} back as {_as_it_was(comparison)}."] if comparison and faulty else []
 
 
 def _as_it_was(comparison: Comparison) -> str:
@@ -159,7 +159,7 @@ def _named(change: FieldChange) -> str:
     return f"`{change.short_field}` of {change.resource}" if change.path else str(change.resource)
 
 
-def _listed(fields: Sequence[FieldChange]) -> str:
+def listed(fields: Sequence[FieldChange]) -> str:
     names = list(dict.fromkeys(map(_named, fields)))
     more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
     return ", ".join(names[:LISTED]) + more

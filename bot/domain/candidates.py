@@ -11,7 +11,7 @@ from bot.domain.forge import Commit
 from bot.domain.resources import FieldChange
 from bot.domain.values import Value
 
-Origin = Literal["reference", "undo", "agent", "person", "revert"]
+Origin = Literal["recall", "reference", "undo", "agent", "person", "revert"]
 CI = "CI"
 AMENDED = " (amended)"
 Level = Literal["verified", "unverified", "failed"]
@@ -40,6 +40,7 @@ class Candidate(Value):
     advice: tuple[str, ...] = Field((), description="What people must do besides merging it.")
     signature: str = Field("", description="Equal for candidates that render the same changes.")
     kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
+    remembers: tuple[str, ...] = Field((), description="The post-mortems in kb/ that it was recalled from.")
 
     def amended(self) -> "Candidate":
         """Once people have changed what it does, SDO's own words about the fix no longer hold."""

@@ -79,6 +79,7 @@ class Incident(Value):
     relapse: bool = Field(False, description="It came back, with no sync between, after recovering by itself.")
     synced_at: datetime | None = Field(None, description="When the last sync before it ended.")
     outcome: Outcome | None = None
+    recovered_on: Revisions = Field((), description="What was deployed when it had settled again.")
 
     @property
     def proposal(self) -> Proposal | None:
@@ -128,8 +129,16 @@ class AppRecord(Value):
     format: Literal[1] = 1
     version: int = Field(0, description="Counts saves, so that two writers notice each other.")
     incident: str | None = None
-    unlearned: tuple[str, ...] = Field((), description="Repaired incidents that lack a post-mortem.")
+    unlearned: tuple[str, ...] = Field((), description="Closed incidents that may have something to teach.")
+    declined: str | None = Field(None, description="The last incident, if a person closed its thread.")
     dismissed: tuple[ResourceId, ...] = Field((), description="A person said no; holds until they are well.")
     dismissed_as: str | None = Field(None, description="A digest of them then: a change to one ends it too.")
     recovered: str | None = Field(None, description="The last incident, if it went away by itself.")
     rejected: tuple[str, ...] = Field((), description="Signatures of the changes that a person closed.")
+
+    def after(self, closed: Incident) -> "AppRecord":
+        """With that incident queued for learning, unless it only went away by itself."""
+        moved = closed.evidence is not None and closed.recovered_on not in ((), closed.evidence.revisions)
+        teaches = moved or any(proposal.outcome in ("cured", "rejected") for proposal in closed.proposals)
+        unlearned = dict.fromkeys([*self.unlearned, *([closed.id] if teaches else [])])
+        return self.but(unlearned=tuple(unlearned), declined=closed.id if closed.outcome == "dismissed" else None)

@@ -105,8 +105,11 @@ class Repository(Protocol):
 
     def read(self, commit: str, path: str) -> bytes | None: ...
 
-    def export(self, commit: str, folder: Path) -> None:
-        """Write the commit's files, byte for byte, with no `.git`."""
+    def read_all(self, commit: str, paths: Sequence[str]) -> dict[str, bytes | None]:
+        """Many at once."""
+
+    def export(self, commit: str, folder: Path, without: Sequence[str] = ()) -> None:
+        """Write the commit's files, byte for byte, with no `.git`. In the globs of `without`, `*` crosses folders."""
 
     def commit(self, parent: str | None, files: Mapping[str, str | None], message: str, at: datetime) -> str:
         """None deletes a file. The same arguments always give the same commit."""

@@ -119,7 +119,7 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
     agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
     # Only the agent can read what a person has to say, or complete a change.
     for_the_agent = agent_may_try and (incident.round.command or incident.round.forward)
-    if not for_the_agent and all(attempt.origin == "reference" for attempt in attempts):
+    if not for_the_agent and all(attempt.origin in ("recall", "reference") for attempt in attempts):
         return Step.TRY_WITHOUT_MODEL
     return Step.TRY_AGENT if agent_may_try else Step.ESCALATE
 

@@ -1,23 +1,97 @@
-"""The pages that are worked out from the post-mortems."""
+"""The pages that are worked out from the post-mortems: operations.md, components and the index. Each is bounded."""
 
 import logging
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import timedelta
+from functools import partial
+from posixpath import dirname, relpath
+from statistics import median
+from urllib.parse import quote
 
-from bot.domain.applications import AppKey
-from bot.domain.ports import Repository
-from bot.knowledge import operations
-from bot.knowledge.postmortems import DamagedError
-from bot.knowledge.shelf import Shelf
+from bot.knowledge.lessons import Lesson, Lessons
+from bot.knowledge.outbox import digest
+from bot.knowledge.postmortems import Postmortem
+from bot.knowledge.sections import rewritten
+from bot.policy.user_files import UserFileError
+from bot.reports.markdown import prose
+from bot.reports.templating import count, render
 
 log = logging.getLogger(__name__)
+INDEX = "kb/README.md"
+PATTERNS = 15
+CHARTED = 30
+LISTED = 10
+APPLICATIONS = 200
 
 
-def digests(repository: Repository, commit: str, changed: Iterable[str]) -> dict[str, str]:
+def digests(lessons: Lessons, folders: Iterable[str], read: Callable[[str], bytes | None]) -> dict[str, str]:
+    """The new texts of those that concern these applications and are out of date."""
     pages = {}
-    for name in {path.split("/")[2] for path in changed if "/incidents/" in path}:
-        shelf = Shelf(repository, commit, AppKey("argocd", name))
+    for path, title, sections in _pages(lessons, set(folders)):
+        content = read(path)
+        existing = None if content is None else content.decode(errors="replace")
         try:
-            pages[shelf.operations_path] = operations.summarise(name, shelf.postmortems(), shelf.operations())
-        except DamagedError as error:
-            log.warning("%s is left as it is: %s", shelf.operations_path, error)
+            if (sections or existing) and (text := rewritten(path, existing, title, sections)) != existing:
+                pages[path] = text
+        except UserFileError as error:
+            log.warning("Left a damaged page as it is: %s", error)
     return pages
+
+
+def _pages(lessons: Lessons, folders: set[str]) -> Iterator[tuple[str, str, dict[str, str]]]:
+    for folder in sorted(filter(lessons.of, folders)):
+        path, title = f"{folder}/operations.md", f"Operating {prose(folder.rpartition('/')[2])}"
+        yield path, title, _patterns(lessons.of(folder), path, folder)
+    shared: dict[str, list[Lesson]] = defaultdict(list)
+    for lesson in lessons.all:
+        if component := lesson.source.facts.component:
+            shared[component.page].append(lesson)
+    for path, about in shared.items():
+        if any(page.folder in folders for lesson in about for page in lesson.incidents):
+            yield path, prose(path.rpartition("/")[2].removesuffix(".md")), _patterns(about, path, None)
+    if lessons.postmortems:
+        yield INDEX, "What SDO has learned", _index(list(lessons.postmortems.values()), sorted(shared))
+
+
+def _patterns(lessons: Sequence[Lesson], path: str, folder: str | None) -> dict[str, str]:
+    alive = [lesson for lesson in lessons if not lesson.retired]
+    sections = {}
+    for lesson in alive[:PATTERNS]:
+        incidents = [page for page in lesson.incidents if folder in (None, page.folder)]
+        values = {"lesson": lesson, "incidents": incidents, "folder": folder, "link": partial(_link, path)}
+        sections[digest(repr(lesson.source.pattern))[:6]] = render("knowledge/pattern.md", **values)
+    if others := len(alive[PATTERNS:]):
+        sections["others"] = f"`sdo kb search` finds {count(others, 'rarer pattern')}."
+    return sections
+
+
+def _index(postmortems: Sequence[Postmortem], components: Sequence[str]) -> dict[str, str]:
+    by_folder: dict[str, list[Postmortem]] = defaultdict(list)
+    for page in postmortems:
+        by_folder[page.folder].append(page)
+    timed = [(page, took) for page in postmortems if (took := time_to_repair(page)) is not None]
+    numbered = list(enumerate(reversed(timed), 1))
+    applications = [(pages, _median(pages)) for pages in by_folder.values()]
+    part = partial(render, "knowledge/index.md", link=partial(_link, INDEX))
+    sections = {
+        "applications": part(part="applications", applications=applications[:APPLICATIONS]),
+        "chart": part(part="chart", charted=numbered[-CHARTED:]) if timed else "",
+        "latest": part(part="latest", latest=numbered[-LISTED:][::-1]) if timed else "",
+        "components": part(part="components", components=components[:APPLICATIONS]) if components else "",
+    }
+    return {name: text for name, text in sections.items() if text}
+
+
+def time_to_repair(page: Postmortem) -> timedelta | None:
+    facts = page.facts
+    return facts.ended - facts.opened if facts.ended and facts.outcome != "rejected" else None
+
+
+def _median(pages: Iterable[Postmortem]) -> float | None:
+    seconds = [took.total_seconds() for took in map(time_to_repair, pages) if took is not None]
+    return median(seconds) if seconds else None
+
+
+def _link(page: str, target: str) -> str:
+    return quote(relpath(f"/{target}", f"/{dirname(page)}"))

@@ -1,25 +1,45 @@
 """kb/apps/APP/incidents/DATE-SLUG.md: front matter for the machine, prose for people."""
 
+import json
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from functools import cached_property
+from hashlib import sha256
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from bot.domain.applications import AppKey
 from bot.domain.candidates import Origin
 from bot.domain.errors import PermanentError, RenderError
-from bot.domain.incidents import Incident, Proposal
-from bot.domain.symptoms import Ailment
-from bot.domain.values import Value
+from bot.domain.incidents import Incident
+from bot.domain.symptoms import PHRASES
+from bot.domain.values import Json, Value
+from bot.knowledge.remedies import Change, Component, Fact, slug
+from bot.knowledge.signs import Sign, anonymous
 from bot.manifests import yaml
-from bot.reports.templating import render
+from bot.policy.user_files import MAX_BYTES, UserFileError, load_user_file
+from bot.reports.templating import clip
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+LONGEST_PARAGRAPH = 500
+_PATH = re.compile(r"kb/apps/[^/]+/incidents/(?!README\.md).+\.md")
+_FRONT_MATTER = re.compile(r"\A\ufeff?(\s*)---[ \t]*\r?\n(.*?)^(---)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_ESCAPE = re.compile(r"(`+).+?\1|\\([!-~])")
+
+Moment = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
 
 
 class DamagedError(PermanentError):
     """A page of kb/ cannot be read as it stands."""
+
+
+class Failure(Value):
+    """A fix that was not the answer."""
+
+    fix: str
+    why: str
+    remedy: tuple[Change, ...] = ()
 
 
 class Facts(Value):
@@ -28,20 +48,82 @@ class Facts(Value):
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
     format: Literal[1]
-    incident: str
-    application: str
-    opened: datetime
-    recovered: datetime
-    ailment: Ailment
-    resource: str
-    fingerprints: tuple[str, ...]
+    incident: str = ""
+    opened: Moment
+    fix_found: Moment | None = None
+    ended: Moment | None = None
+    outcome: Literal["cured", "unconfirmed", "rejected"]
+    found_by: Origin = "person"
+    model_calls: int = 0
+    tokens: int = 0
+    symptoms: tuple[Sign, ...] = Field(min_length=1, description="The first is the one that the remedy is for.")
     fix: str
-    fields: tuple[str, ...]
-    failed_fixes: tuple[str, ...] = ()
-    culprit: str | None = None
-    origin: Origin
-    model_calls: int
-    tokens: int
+    remembers: tuple[str, ...] = Field((), description="The post-mortems whose remedy cured this one too.")
+    remedy: tuple[Change, ...] = ()
+    seal: str = Field("", description="Of the remedy as SDO wrote it, to tell when a person has corrected it.")
+    stopgap: bool = Field(False, description="It took back a wanted change, and nobody looked for better.")
+    when: tuple[Fact, ...] = Field((), description="What brought the fault on. Without it the remedy is not used.")
+    rests_on: tuple[Fact, ...] = Field((), description="When one of these stops holding, the lesson expires.")
+    component: Component | None = Field(None, description="Applications that share it may borrow the remedy.")
+    source: Json | None = Field(None, description="How the application is rendered, if from this repository alone.")
+    failed: tuple[Failure, ...] = ()
+    retired: str | bool = False
+
+    def sealed(self) -> Self:
+        changes = json.dumps([change.model_dump() for change in self.remedy], sort_keys=True)
+        return self.but(seal=sha256(changes.encode()).hexdigest()[:6] if self.remedy else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Postmortem:
+    path: str
+    facts: Facts
+    cause: str
+    lesson: str
+
+    @classmethod
+    def parse(cls, content: bytes, path: str) -> Self:
+        if len(content) > MAX_BYTES:
+            raise UserFileError(f"larger than {MAX_BYTES:,} bytes", path)
+        text = content.decode(errors="replace")
+        match = _FRONT_MATTER.match(text)
+        if not match:
+            raise UserFileError("a post-mortem starts with front matter between `---` lines, in UTF-8", path, 1)
+        prose = text[match.end() :].replace("\r\n", "\n")
+        facts = _facts(f"{match[1]}\n{match[2]}", path)
+        return cls(path, facts, _paragraph(prose, "Cause"), _paragraph(prose, "Lesson"))
+
+    @cached_property
+    def folder(self) -> str:
+        return "/".join(self.path.split("/")[:3])
+
+    @property
+    def application(self) -> str:
+        return self.folder.rpartition("/")[2].rpartition("_")[2]
+
+    @property
+    def sign(self) -> Sign:
+        return self.facts.symptoms[0]
+
+    @property
+    def headline(self) -> str:
+        return f"{clip(self.sign.resource, 120)} {PHRASES[self.sign.ailment]}"
+
+    @cached_property
+    def fingerprints(self) -> tuple[str, ...]:
+        return self.sign.fingerprints(self.application)
+
+    @cached_property
+    def pattern(self) -> tuple[str, ...]:
+        """Equal for post-mortems that teach the same."""
+        facts = self.facts
+        what = json.dumps([(c.resource, c.field, c.old, c.new) for c in facts.remedy] or facts.fix, sort_keys=True)
+        general = anonymous(what, [self.sign.name, self.sign.container], "")
+        return self.folder, self.fingerprints[-1], facts.outcome, general
+
+    @cached_property
+    def by_a_person(self) -> bool:
+        return self.facts.found_by == "person" or self.facts.seal != self.facts.sealed().seal
 
 
 def app_folder(key: AppKey) -> str:
@@ -49,48 +131,46 @@ def app_folder(key: AppKey) -> str:
     return f"kb/apps/{key.name if key.namespace == 'argocd' else f'{key.namespace}_{key.name}'}"
 
 
-def path_of(incident: Incident) -> str:
-    symptom = incident.symptoms[0]
-    slug = re.sub("[^a-z0-9]+", "-", f"{symptom.resource.name[:60]}-{symptom.ailment}".lower())
-    opened = incident.opened_at.astimezone(UTC)
-    return f"{app_folder(incident.applications[0])}/incidents/{opened:%Y-%m-%d}-{slug}-{opened:%H%M%S}.md"
+def is_postmortem(path: str) -> bool:
+    return bool(_PATH.fullmatch(path))
 
 
-def write(incident: Incident, cure: Proposal) -> str:
-    attempt, symptom = incident.attempt(cure.attempt), incident.symptoms[0]
-    candidate = incident.candidate_of(cure)
-    failed = (incident.candidate_of(p).title for p in incident.proposals if p.outcome == "failed")
-    facts = Facts(
-        format=1,
-        incident=incident.id,
-        application=str(incident.applications[0]),
-        opened=incident.opened_at.replace(microsecond=0),
-        recovered=incident.changed_at.replace(microsecond=0),
-        ailment=symptom.ailment,
-        resource=str(symptom.resource),
-        fingerprints=tuple(each.fingerprint for each in incident.symptoms),
-        fix=candidate.title,
-        fields=tuple(f"{change.resource} {change.short_field}".strip() for change in candidate.changes),
-        failed_fixes=tuple(failed),
-        culprit=candidate.culprit.sha if candidate.culprit else None,
-        origin=attempt.origin,
-        model_calls=incident.cost.model_calls,
-        tokens=incident.cost.tokens,
-    )
-    front_matter = yaml.dump(facts.model_dump(mode="json", exclude_defaults=True))
-    prose = render("knowledge/postmortem.md", incident=incident, cure=cure, attempt=attempt, candidate=candidate)
-    return f"---\n{front_matter}---\n\n{prose}"
+def path_of(incident: Incident, *, rejected: bool = False) -> str:
+    symptom, opened = incident.symptoms[0], incident.opened_at.astimezone(UTC)
+    name = f"{opened:%Y-%m-%d}-{slug(f'{symptom.resource.name[:60]}-{symptom.ailment}')}-{opened:%H%M%S}"
+    return f"{app_folder(incident.applications[0])}/incidents/{name}{'-rejected' if rejected else ''}.md"
 
 
-def read_facts(content: bytes, path: str) -> Facts:
-    match = _FRONT_MATTER.match(content.decode("utf-8-sig", errors="replace").lstrip())
+def front_matter(facts: Facts) -> str:
+    return f"---\n{yaml.dump(facts.model_dump(mode='json', exclude_defaults=True))}---\n"
+
+
+def prose_of(text: str) -> str:
+    """A page without its front matter and its folded evidence."""
+    return _FRONT_MATTER.sub("", text).partition("<details>")[0]
+
+
+def retired(text: str, reason: str) -> str:
+    """The page with one line more, or one changed."""
+    match = _FRONT_MATTER.match(text)
     if not match:
-        raise DamagedError(f"{path} does not start with front matter between `---` lines")
+        return text
+    head = re.sub(r"(?m)^retired:.*\n", "", text[: match.start(3)])
+    newline = "\r\n" if head.endswith("\r\n") else "\n"
+    return f"{head}retired: {yaml.dump_json(reason)}{newline}{text[match.start(3) :]}"
+
+
+def _facts(block: str, path: str) -> Facts:
+    """Values are read as Kubernetes reads them, and fast. The slower reader knows the line of a mistake."""
     try:
-        return Facts.model_validate(next(iter(yaml.load_all("\n" + match[1], path)), None))
+        return Facts.model_validate(next(iter(yaml.load_all(block, path)), None))
     except RenderError as error:
-        raise DamagedError(str(error)) from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "front matter"
-        raise DamagedError(f"{path}: {field}: {first['msg']}") from error
+        raise UserFileError(error.cause, path, error.line) from error
+    except ValidationError:
+        return load_user_file(path, block.encode(), Facts).value
+
+
+def _paragraph(prose: str, heading: str) -> str:
+    """What stands under a heading, as people have left it, without Markdown's escapes."""
+    section = prose.partition(f"\n## {heading}\n")[2].partition("\n## ")[0].strip().partition("\n\n")[0]
+    return clip(" ".join(_ESCAPE.sub(lambda match: match[2] or match[0], section).split()), LONGEST_PARAGRAPH)

@@ -15,6 +15,7 @@ from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.incidents import AppRecord, Healthy, Incident
 from bot.domain.values import Value
 from bot.knowledge.checks import paths_of, read_checks
+from bot.knowledge.library import Library
 from bot.knowledge.shelf import Shelf
 from bot.phases.gate import Gate
 from bot.phases.services import Services
@@ -32,6 +33,7 @@ class Home:
         self._lock = RLock()
         self.proposing = Lock()  # Held while the kb/ pull requests are tended.
         self.proposed_at: datetime | None = None
+        self._library = Library()
         self._fetched_at = float("-inf")
         self._state: str | None = None
         self._files: dict[str, bytes | None] = {}  # Of that commit, as far as they have been read.
@@ -73,7 +75,7 @@ class Home:
         return read_checks(self.repository.read(self.head, path) or b"", path) if path else ()
 
     def shelf(self, key: AppKey, commit: str | None = None) -> Shelf:
-        return Shelf(self.repository, commit or self.head, key)
+        return Shelf(self.repository, commit or self.head, key, self._library)
 
     def record(self, key: AppKey) -> AppRecord:
         return self.read(_path("apps", key), AppRecord) or AppRecord()

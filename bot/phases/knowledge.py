@@ -9,6 +9,7 @@ from bot.domain.errors import PermanentError
 from bot.domain.forge import Thread
 from bot.knowledge.digests import digests
 from bot.knowledge.outbox import ENTRIES_TO_A_PULL, OUTBOX, Batch, Draft, Entry, Outbox, code_owners, digest
+from bot.knowledge.shelf import Shelf
 from bot.manifests.workspace import text_at
 from bot.phases.commands import from_writers
 from bot.phases.turn import Turn
@@ -32,6 +33,21 @@ def propose_knowledge(turn: Turn, path: str, rewrite: Rewrite, summary: str, *, 
     with turn.home.proposing:
         Courier(turn).accept(path, rewrite, summary, key)
         turn.home.proposed_at = None
+
+
+def propose_digests(turn: Turn) -> None:
+    """Pages that have fallen behind: people changed a post-mortem, or the page has other owners than they have."""
+    home, shelf = turn.home, turn.home.shelf(turn.situation.app.key)
+    library, read = shelf.library, partial(home.repository.read, home.head)
+    if shelf.folder not in library.summarised:
+        for path in digests(library.lessons, [shelf.folder], read):
+            propose_knowledge(turn, path, partial(_refreshed, shelf, path), "Bring this summary up to date")
+        library.summarised.add(shelf.folder)
+
+
+def _refreshed(shelf: Shelf, path: str, text: str | None) -> str | None:
+    pages = digests(shelf.lessons, [shelf.folder], lambda other: text.encode() if text and other == path else None)
+    return pages.get(path, text)
 
 
 def deliver(turn: Turn) -> None:
@@ -135,8 +151,9 @@ class Courier:
         """The default branch with these files, in a commit that descends from the pull request's."""
         repository, now = self._repository, self._turn.situation.now
         owners_of = code_owners(partial(repository.read, head))
-        drafted = repository.commit(head, files, message, now)
-        summaries = digests(repository, drafted, files)
+        lessons = self._home.shelf(self._turn.situation.app.key, head).lessons.including(files)
+        folders = {"/".join(path.split("/")[:3]) for path in files}
+        summaries = digests(lessons, folders, partial(repository.read, head))
         files = {**files, **{path: text for path, text in summaries.items() if owners_of(path) == batch.owners}}
         parent = repository.merge(tip, head) if tip else head
         if tip and parent is None:  # Only SDO has written on the branch, so its side of the conflict can give way.

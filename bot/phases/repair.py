@@ -20,6 +20,7 @@ from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Workspace
 from bot.phases import commands, understand
 from bot.phases.judge import Judge
+from bot.phases.recall import recall
 from bot.phases.turn import Turn
 from bot.reports.templating import clip
 
@@ -96,8 +97,11 @@ def _pull_heads(turn: Turn) -> dict[str, str]:
 
 
 def _without_model(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) -> Attempt:
-    """References are mended first. If that fails, the next attempt only undoes."""
-    chosen = plan(case, mend=not turn.incident.round_attempts)
+    """What kb/ remembers comes first, then references. If mending those fails, the next attempt only undoes."""
+    only_recalled = all(earlier.origin == "recall" for earlier in turn.incident.round_attempts)
+    if only_recalled and (recalled := recall(turn, case)):
+        return attempt.but(origin="recall", candidate=recalled)
+    chosen = plan(case, mend=only_recalled)
     attempt, found = attempt.but(origin="reference" if chosen.mends else "undo"), model_free(case, workspace, chosen)
     return attempt.but(candidate=found) if isinstance(found, Candidate) else attempt.but(note=found)
 

@@ -65,6 +65,10 @@ class Turn:
         key, record = self.situation.app.key, self.situation.record.but(**record_changes)
         if incident:
             incident = incident.but(changed_at=self.services.now())
+            if incident.stage == "closed" and record.incident == incident.id:
+                recovered = incident.outcome in ("repaired", "recovered")
+                incident = incident.but(recovered_on=self.situation.app.revisions if recovered else ())
+                record = record.after(incident)
             record = record.but(incident=None if incident.stage == "closed" else incident.id)
         news = self.services.redactor.text(news)
         self.home.save(key, record, incident, news)

@@ -8,7 +8,11 @@ from bot.domain.forge import ThreadRef
 from bot.domain.incidents import Incident, Proposal
 from bot.domain.resources import FieldChange, ResourceId
 from bot.domain.symptoms import Ailment, Evidence, Symptom
-from bot.knowledge import postmortems
+from bot.knowledge import chronicle
+from bot.knowledge.chronicle import Story
+from bot.knowledge.grounds import Present
+from bot.knowledge.postmortems import Postmortem
+from bot.knowledge.recovery import Cure
 
 
 @pytest.fixture
@@ -32,9 +36,22 @@ def incident():
 
 @pytest.fixture
 def page(incident):
-    return postmortems.write(incident, incident.proposals[0])
+    cure = Cure(incident.attempts[0].candidate.changes)
+    return chronicle.write(Story(incident, cure, present=Present({}, {})))
 
 
 @pytest.fixture
 def facts(page):
-    return postmortems.read_facts(page.encode(), "page.md")
+    return Postmortem.parse(page.encode(), "page.md").facts
+
+
+@pytest.fixture
+def postmortem(facts):
+    """Makes one that was opened `day` days later, with other facts."""
+
+    def made(day=0, folder="kb/apps/shop", **changes):
+        shift = timedelta(days=day)
+        changed = facts.but(opened=facts.opened + shift, ended=facts.ended + shift, **changes).sealed()
+        return Postmortem(f"{folder}/incidents/{day}.md", changed, "A typo.", "")
+
+    return made

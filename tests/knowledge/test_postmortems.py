@@ -2,14 +2,18 @@ import pytest
 
 from bot.diagnosis.redaction import Redactor
 from bot.domain.applications import AppKey
-from bot.knowledge.postmortems import DamagedError, app_folder, path_of, read_facts
+from bot.knowledge.postmortems import Postmortem, app_folder, path_of, retired
+from bot.policy.user_files import UserFileError
+
+
+def parsed(page):
+    return Postmortem.parse(page.encode(), "page.md")
 
 
 def test_what_is_written_is_read_back(incident, facts):
-    assert (facts.incident, facts.opened, facts.recovered) == (incident.id, incident.opened_at, incident.changed_at)
+    assert (facts.incident, facts.opened, facts.ended) == (incident.id, incident.opened_at, incident.changed_at)
     assert facts.fix == "Restore: two replicas\n---"
-    assert facts.fields == ("Deployment/auth spec.replicas",)
-    assert facts.fingerprints == ("crash-loop:shop/Deployment/auth:server",)
+    assert [(c.resource, c.field, c.old, c.new) for c in facts.remedy] == [("Deployment/auth", "/spec/replicas", 0, 2)]
 
 
 def test_redaction_leaves_a_page_without_secrets_alone(page):
@@ -32,19 +36,37 @@ def test_a_page_is_filed_by_application_day_and_symptom(incident):
     ],
 )
 def test_a_page_that_people_edited_gives_the_same_facts(page, facts, edit):
-    assert read_facts(edit(page), "page.md") == facts
+    assert Postmortem.parse(edit(page), "page.md").facts == facts
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("---\nformat", "format", "page.md does not start with front matter"),
+        ("---\nformat", "format", "page.md:1: a post-mortem starts with front matter"),
         ("format: 1", "format: 1: 2", "page.md:2: "),
-        ("format: 1", "format: 2", "page.md: format: "),
-        ("ailment: crash-loop\n", "", "page.md: ailment: Field required"),
-        ("format: 1", "---", "page.md: front matter: "),
+        ("format: 1", "format: 2", "page.md:2: format: "),
+        ("  ailment: crash-loop\n", "", r"page.md:\d+: symptoms.ailment: is missing"),
+        ("  new: 2", "  nwe: 2", r"page.md:\d\d: remedy.nwe: no such setting; did you mean new"),
+        ("format: 1", "---", "page.md:1: format: is missing"),
     ],
 )
 def test_damage_is_named(page, old, new, message):
-    with pytest.raises(DamagedError, match=message):
-        read_facts(page.replace(old, new).encode(), "page.md")
+    with pytest.raises(UserFileError, match=message):
+        parsed(page.replace(old, new))
+
+
+def test_a_remedy_that_a_person_has_edited_counts_as_theirs(page):
+    assert not parsed(page.replace("A typo.", "A slip.")).by_a_person
+    assert parsed(page.replace("new: 2", "new: 3")).by_a_person
+
+
+def test_the_cause_is_read_from_the_prose_as_people_left_it(page):
+    assert parsed(page.replace("A typo.", "Not \\*a\\* `ty\\.po`,\r\nreally.")).cause == "Not *a* `ty\\.po`, really."
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_retiring_adds_one_line_and_keeps_every_other(page, newline):
+    theirs = "\ufeff" + page.replace("format: 1", "format: 1  # Ours.").replace("\n", newline)
+    after = retired(retired(theirs, "a: reason"), "`b` is # gone")
+    assert parsed(after).facts.retired == "`b` is # gone"
+    assert after.replace(f'retired: "`b` is # gone"{newline}', "") == theirs

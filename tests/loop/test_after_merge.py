@@ -1,6 +1,6 @@
 import pytest
 
-from bot.knowledge.postmortems import read_facts
+from bot.knowledge.postmortems import Postmortem
 from tests.loop.world import CART
 from tests.scripted_model import calls, edit, escalate, propose
 
@@ -23,10 +23,10 @@ def pages(world, pull):
 
 def test_a_confirmed_recovery_proposes_its_post_mortem(world, merged):
     world.settle()
-    (path, postmortem), (summary_path, summary) = pages(world, world.threads[1]).items()
-    facts = read_facts(postmortem.encode(), path)
+    _, (path, postmortem), (summary_path, summary) = pages(world, world.threads[1]).items()
+    facts = Postmortem.parse(postmortem.encode(), path).facts
     assert path.startswith("kb/apps/shop/incidents/")
-    assert (facts.fields, facts.origin, facts.model_calls) == (("Deployment/cart env[REDIS_ADDR]",), "undo", 0)
+    assert (facts.remedy[0].short_field, facts.found_by, facts.model_calls) == ("env[REDIS_ADDR]", "undo", 0)
     assert summary_path == "kb/apps/shop/operations.md"
     assert path.rpartition("/")[2] in summary
     assert "stayed healthy" in world.comments(merged)[-1]
@@ -60,7 +60,8 @@ def test_a_later_commit_that_keeps_the_fix_does_not_matter(world, merged):
 def test_a_fix_that_was_replaced_gets_no_credit(world, merged):
     world.commit("Use the full name", (CART, "value: redis:6379", "value: redis.shop:6379"))
     world.settle()
-    assert (len(world.threads), world.incident.proposals[0].outcome) == (1, "overwritten")
+    assert world.incident.proposals[0].outcome == "overwritten"
+    assert "(a person's fix)" in pages(world, world.threads[1])["kb/apps/shop/operations.md"]
 
 
 def test_a_crash_from_before_the_fix_does_not_fail_it(world, merged):
@@ -109,7 +110,7 @@ def test_an_open_knowledge_pull_request_takes_the_next_post_mortem(world, merged
     recur(world)
     (knowledge,) = (thread for thread in world.threads if thread.state == "open")
     written = pages(world, knowledge)
-    assert len(written) == 3
+    assert len(written) == 4
     assert "Seen 2 times" in written["kb/apps/shop/operations.md"]
 
 
@@ -122,4 +123,4 @@ def test_the_agent_is_told_only_merged_knowledge(world, model, merged):
     world.forge.merge(knowledge.ref)
     world.forge.comment_as(world.threads[2].ref, "dev", "/sdo retry")
     world.reconcile()
-    assert ["What cured it" in brief for brief in model.briefs] == [False, True]
+    assert ["Cured by" in brief for brief in model.briefs] == [False, True]

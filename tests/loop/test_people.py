@@ -137,13 +137,13 @@ def test_a_dismissal_ends_when_the_application_is_well(world, pull):
     world.settle()
     world.break_without_a_commit()
     world.reconcile()
-    assert [thread.state for thread in world.threads] == ["closed", "open"]
+    assert [thread.state for thread in world.threads] == ["closed", "open", "open"]  # The second is for kb/.
 
 
 def test_the_pull_request_closes_when_a_person_fixes_it_first(world, pull):
     world.commit("Fix the address", (CART, "reddis", "redis"))
     world.settle()
-    (closed,) = world.threads
+    closed, _for_kb = world.threads
     assert closed.state == "closed"
     assert "recovered without this" in world.comments(closed)[-1]
 

@@ -8,6 +8,9 @@ from bot.domain.applications import Application, Revisions, Source
 from bot.domain.errors import PermanentError
 from bot.domain.ports import Repositories, Repository
 
+# These are no sources: they grow without end, and an agent must not come across a lesson that has expired.
+KNOWLEDGE = ("kb/apps/*.md", "kb/components/*.md")
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -59,7 +62,7 @@ class Trees:
     def export(self, name: str, commit: str) -> Path:
         root = self.scratch / commit
         if not root.exists():
-            self._fetched(name).export(commit, root)
+            self._fetched(name).export(commit, root, without=KNOWLEDGE)
         return root
 
     def _target(self, name: str, app: Application, index: int) -> tuple[str | None, str]:

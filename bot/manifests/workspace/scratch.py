@@ -9,7 +9,7 @@ from bot.domain.edits import FileEdit
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.ports import Repository
 from bot.domain.resources import Rendering
-from bot.manifests.workspace.checkouts import Checkout
+from bot.manifests.workspace.checkouts import KNOWLEDGE, Checkout
 
 MAX_FILE_BYTES = 4_000_000
 
@@ -38,7 +38,7 @@ class Workspace:
             self._onto[checkout] = (pull_head, checkout.head) if pull_head else (checkout.head,)
             commit = combine(checkout.repository, self._onto[checkout])
             self.revisions = checkout.moved(self.revisions, commit)
-            checkout.repository.export(commit, root / checkout.prefix)
+            checkout.repository.export(commit, root / checkout.prefix, without=KNOWLEDGE)
 
     def paths(self) -> list[str]:
         files = (file for file in self._root.rglob("*") if file.is_file() and not file.is_symlink())

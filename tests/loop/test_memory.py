@@ -1,0 +1,190 @@
+"""What one incident teaches, and what the next one makes of it."""
+
+import pytest
+
+from bot.adapters.claude import Claude
+from bot.knowledge.postmortems import Postmortem
+from tests.loop.world import CART, World
+from tests.scripted_model import ScriptedModel, calls, escalate, propose
+
+CODE = "src/shop/cart.py"
+NEEDS_CURRENCY = "Traceback (most recent call last):\n  File \"/app/shop/cart.py\", line 9\nKeyError: 'CURRENCY'"
+OLD_IMAGE = "shop:1.0.0\n          args: [-m, shop.cart]"
+UPGRADE = (CART, OLD_IMAGE, OLD_IMAGE.replace("1.0.0", "1.1.0"))
+READS_CURRENCY = {CODE: 'import os\n\nCURRENCY = os.environ["CURRENCY"]\n'}
+SETTING = {"name": "CURRENCY", "valueFrom": {"configMapKeyRef": {"name": "shop-settings", "key": "currency"}}}
+LESSON = "Since 1.1.0 the shop's image needs `CURRENCY` at start."
+RECORD = calls(("record", {"cause": "Release 1.1.0 reads `CURRENCY`, which nothing set.", "lesson": LESSON}))
+
+
+def upgrade(world, *edits, kb=None, log=NEEDS_CURRENCY, code=READS_CURRENCY):
+    world.commit("Upgrade the cart", UPGRADE, *edits, files=code | (kb or {}))
+    world.show("broken", log=log)
+    world.reconcile()
+    return world.incident
+
+
+def merge(world):
+    world.forge.merge(world.threads[-1].ref)
+    world.settle()
+
+
+def proposed(world):
+    """The pages of the kb/ pull request."""
+    head = world.threads[-1].head
+    paths = world.git("diff", "--name-only", f"main...{head}", "--", "kb").split()
+    return {path: world.git("show", f"{head}:{path}") + "\n" for path in paths}
+
+
+def postmortem(pages):
+    return [Postmortem.parse(text.encode(), path) for path, text in pages.items() if "/incidents/" in path][-1]
+
+
+def edited(pages, *replacements):
+    """The post-mortem alone, as another incident would have left it."""
+    pages = {path: text for path, text in pages.items() if "/incidents/" in path}
+    for old, new in replacements:
+        pages = {path.replace(old, new): text.replace(old, new) for path, text in pages.items()}
+    return pages
+
+
+def origins(incident):
+    return [attempt.origin for attempt in incident.attempts]
+
+
+@pytest.fixture(scope="module")
+def kb(recording, tmp_path_factory):
+    """What SDO wrote after its agent had found that the cart's new version needs a variable."""
+    world = World(recording, tmp_path_factory.mktemp("first"))
+    world.settle()
+    with ScriptedModel() as model:
+        world.restart(model=Claude("scripted", "no-key", model.url))
+        fields = {"image": "localhost:5000/shop:1.1.0", "env[CURRENCY]": SETTING}
+        edits = [("set_field", {"resource": "Deployment/cart", "field": f, "value": v}) for f, v in fields.items()]
+        model.script = [calls(*edits, propose("Give cart its CURRENCY"))]
+        model.roles["historian"].script = [RECORD]
+        upgrade(world)
+        merge(world)
+        assert len(model.roles["historian"].requests) == 1
+    return {path: text for path, text in proposed(world).items() if path.endswith(".md")}
+
+
+def test_an_incident_is_kept_with_its_remedy_and_the_facts_behind_it(kb):
+    page = postmortem(kb)
+    assert (page.facts.outcome, page.facts.found_by, page.lesson) == ("cured", "agent", LESSON)
+    assert [(change.short_field, change.new) for change in page.facts.remedy] == [("env[CURRENCY]", SETTING)]
+    assert [fact.model_dump(exclude_defaults=True) for fact in page.facts.rests_on] == [
+        {"image": "localhost:5000/shop:1.1.0"},
+        {"resource": "ConfigMap/shop-settings"},
+        {"resource": "ConfigMap/shop-settings", "field": "/data/currency"},
+        {"variable": "CURRENCY", "files": (CODE,), "repository": "dev/shop"},
+    ]
+    assert LESSON in kb["kb/apps/shop/operations.md"]
+    assert LESSON in kb["kb/components/shop.md"]
+    assert "xychart-beta" in kb["kb/README.md"]
+
+
+def test_the_second_time_takes_no_model_call_through_to_learning(world, model, kb):
+    world.wait(3600)
+    assert origins(upgrade(world, kb=kb)) == ["recall"]
+    (pull,) = world.threads
+    assert postmortem(kb).path in pull.body
+    assert "+ - name: CURRENCY" in world.diff(pull)
+    merge(world)
+    pages = proposed(world)
+    assert postmortem(pages).facts.remembers == (postmortem(kb).path,)
+    assert pages["kb/apps/shop/operations.md"].count("\n## ") == 1
+    assert "Seen 2 times" in pages["kb/apps/shop/operations.md"]
+    assert not any(role.requests for role in model.roles.values())
+
+
+def test_a_remedy_from_a_sibling_in_another_application_is_borrowed(world, kb):
+    theirs = edited(kb, ("apps/shop", "apps/outlet"), ("namespace: shop", "namespace: outlet"), ("cart", "till"))
+    incident = upgrade(world, kb=edited(theirs, ("shop-settings", "outlet-settings"), ("dev/shop", "dev/outlet")))
+    assert origins(incident) == ["recall"]
+    (change,) = incident.attempts[0].candidate.changes
+    assert (change.resource.name, change.new) == ("cart", SETTING)
+    assert world.threads[0].title == "shop: Give cart its CURRENCY"
+    assert "This remedy is borrowed" in world.threads[0].body
+
+
+@pytest.mark.parametrize("difference", [("shop-settings", "ledger"), ("version: 1.1.0", "version: 1.2.0")])
+def test_a_look_alike_from_another_application_is_neither_applied_nor_told(world, model, kb, difference):
+    model.script = [calls(escalate())]
+    assert "recall" not in origins(upgrade(world, kb=edited(kb, ("apps/shop", "apps/outlet"), difference)))
+    assert "apps/outlet" not in model.briefs[0]
+
+
+def test_the_same_symptom_with_another_cause_is_only_mentioned_as_similar(world, model, kb):
+    model.script = [calls(("search_kb", {"words": "currency"})), calls(escalate())]
+    notes = {"kb/apps/shop/operations.md": kb["kb/apps/shop/operations.md"] + "\nAsk payments about any tax.\n"}
+    assert "recall" not in origins(upgrade(world, kb=kb | notes, log="KeyError: 'TAX_RATE'"))
+    assert model.briefs[0].index("Ask payments about any tax.") < model.briefs[0].index(LESSON)
+    assert "Cured by: Give cart its CURRENCY" in model.results[0]
+
+
+def test_a_variable_that_the_code_no_longer_reads_is_neither_chased_nor_put_back(world, model, kb):
+    model.script = [calls(escalate())]
+    stale = edited(kb, ("KeyError: ''CURRENCY''", "FATAL bad settings"))
+    assert postmortem(stale).sign.log == ("FATAL bad settings",)
+    refactored = {CODE: "# CURRENCY now comes with each price.\n"}
+    assert "recall" not in origins(upgrade(world, kb=kb | stale, log="FATAL bad settings", code=refactored))
+    assert "From kb/" not in model.briefs[0]
+    merge(world)
+    pages = proposed(world)
+    retired = Postmortem.parse(pages[postmortem(kb).path].encode(), "")
+    assert retired.facts.retired == f"`{CODE}` no longer reads `CURRENCY`"
+    assert LESSON not in pages["kb/apps/shop/operations.md"]
+    assert "no longer reads `CURRENCY`" in world.threads[-1].body
+
+
+def test_a_persons_amendment_replaces_the_remedy_that_they_corrected(world, kb):
+    world.wait(3600)
+    branch = upgrade(world, kb=kb).proposal.branch
+    world.commit("Use the store's name", (CART, "key: currency", "key: store-name"), branch=branch)
+    merge(world)
+    (failure,) = postmortem(proposed(world)).facts.failed
+    assert failure.why == "A person corrected it."
+    world.forge.merge(world.threads[-1].ref)
+    world.git("checkout", world.recording.healthy.application.revisions[0], "--", CART)
+    world.commit("Roll back")
+    world.settle()
+    (change,) = upgrade(world).attempts[0].candidate.changes
+    assert change.new["valueFrom"]["configMapKeyRef"]["key"] == "store-name"
+
+
+def test_a_rejected_remedy_is_kept_with_the_reason_and_not_recalled_again(world, model, kb):
+    model.script = [calls(escalate())]
+    world.wait(3600)
+    upgrade(world, kb=kb)
+    world.forge.comment_as(world.threads[0].ref, "dev", "Carts must not know the currency.")
+    world.forge.close(world.threads[0].ref)
+    world.reconcile()
+    world.forge.merge(world.threads[-1].ref)
+    world.show("broken", log=NEEDS_CURRENCY)
+    world.reconcile(asked=True)
+    assert "recall" not in origins(world.incident)
+    assert "Do not repeat: Give cart its CURRENCY. A person rejected it. dev: “Carts must not" in model.briefs[0]
+
+
+@pytest.mark.parametrize("closed_first", [False, True])
+def test_what_a_person_fixed_by_hand_is_learned(world, closed_first):
+    upgrade(world)
+    if closed_first:
+        world.forge.close(world.threads[0].ref)
+        world.reconcile()
+    variable = "            - name: CURRENCY\n              value: EUR\n            - name: PORT"
+    world.commit("Set the currency", (CART, "            - name: PORT", variable), (CART, '"900"', '"60"'))
+    world.settle()
+    facts = postmortem(proposed(world)).facts
+    assert (facts.outcome, facts.found_by, facts.fix) == ("cured", "person", "Add env[CURRENCY] of Deployment/cart")
+    assert len(facts.remedy) == 1
+
+
+def test_a_fix_gets_no_credit_if_another_change_explains_the_recovery(world):
+    upgrade(world)
+    world.forge.merge(world.threads[0].ref)
+    variable = "            - name: CURRENCY\n              value: EUR\n            - name: PORT"
+    world.commit("Set the currency", (CART, "            - name: PORT", variable))
+    world.settle()
+    assert postmortem(proposed(world)).facts.outcome == "unconfirmed"
