@@ -88,7 +88,7 @@ class Facts:
     def places(self) -> list[str]:
         """The origins, with many files given as their folders."""
         is_file = [origin.endswith(MANIFEST_EXTENSIONS) for origin in self.origins]
-        folders = (dirname(o) or o if file else o for o, file in zip(self.origins, is_file, strict=True))
+        folders = (dirname(o) or "." if file else o for o, file in zip(self.origins, is_file, strict=True))
         return list(dict.fromkeys(folders)) if sum(is_file) > 2 else self.origins
 
     def callers(self, name: str) -> list[str]:
