@@ -43,10 +43,11 @@ def reproduction(baseline: Baseline, symptoms: Sequence[Symptom], *, renders: bo
 def cure(baseline: Baseline, held: timedelta, copy: Copy) -> str:
     workloads = [part for part in copy.parts if part.id.group == "apps"]
     runs = [part for part in copy.parts if part.id.kind in ("Job", "Pod") and part.wave.phase >= Phase.POST_SYNC]
-    gone = "that is gone, and " if baseline.shows_fault else ""
-    well = f"every workload ({len(workloads)}) stayed ready for {duration(held)} with no restart"
+    gone = "that was gone. With the old pods gone too, " if baseline.shows_fault else ""
+    who = str(workloads[0].origin) if len(workloads) == 1 else f"all {len(workloads)} workloads"
+    well = f"{who} stayed ready for {duration(held)}, with no restart" if workloads else "nothing failed"
     tests = f" Its own {listed(str(part.origin) for part in runs)} passed." if runs else ""
-    return f"After the upgrade to this commit {gone}{well}.{tests}"
+    return f"After the upgrade to this commit, {gone}{well}.{tests}"
 
 
 def checks(merged: int, derived: int, dialled: int) -> list[CheckResult]:

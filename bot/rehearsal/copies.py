@@ -41,6 +41,7 @@ class Setting:
     from_git: frozenset[str] = frozenset()  # The Secrets that come and go with a revision.
     single: frozenset[ResourceId] = frozenset()  # Deployments of which one pod tells as much as many.
     scheduled: frozenset[ResourceId] = frozenset()  # CronJobs to run once.
+    pull_secrets: tuple[str, ...] = ()  # The pool's own.
     same_cluster: bool = True
 
 
@@ -110,7 +111,8 @@ class _Copier:
         self.secrets[keys.secret] = keys = keys._replace(values={**keys.values, **given})
         manifest = stand_in(keys, origin.name, self._setting.seed)
         manifest["metadata"]["namespace"] = self._setting.namespace
-        self.parts.append(Part(origin, manifest, wave))
+        if keys.secret not in self._setting.pull_secrets:
+            self.parts.append(Part(origin, manifest, wave))
 
     def _omit(self, resource: ResourceId, what: str, *, needed: bool = False) -> None:
         self.omissions.append(Omission(resource, (), what, needed))
@@ -127,6 +129,7 @@ class _Copier:
             _keep_private(draft)
         elif resource.kind == "ServiceAccount":
             draft.drop(draft.root, "secrets automountServiceAccountToken", "service account tokens")
+            draft.drop(draft.root, "imagePullSecrets", "logins to registries")
         manifest = _moved(_runnable(draft), self._setting)
         # Its labels would show it to monitors and dashboards that watch every namespace.
         labels = dig(manifest, "metadata", "labels") if resource.kind == "Pod" else None
@@ -141,6 +144,8 @@ class _Copier:
         spec = workload.root.at("spec")
         pods.confine(draft, workload)
         pods.empty_volumes(draft, workload, self._claims)
+        draft.drop(workload.pod, "imagePullSecrets", "logins to registries")
+        draft.put(workload.pod.at("imagePullSecrets"), [{"name": name} for name in self._setting.pull_secrets] or None)
         if not self._setting.same_cluster:
             pods.unplace(draft, workload)
         if workload.id.kind != "Pod":

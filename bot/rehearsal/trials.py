@@ -87,6 +87,7 @@ class Trial:
             from_git=frozenset(keys.secret for root in roots if (keys := declared_by(root))),
             single=frozenset(r for r in self.candidate if r.kind == "Deployment" and self._one_will_do(r, topologies)),
             scheduled=frozenset(concerned),
+            pull_secrets=_pull_secrets(stage),
             same_cluster=self._shares_cluster_with(stage),
         )
 
@@ -125,6 +126,13 @@ class Trial:
 
         ours = certificate(self.live, self.home)
         return ours is not None and ours == certificate(Live(stage.environment), stage.namespace)
+
+
+def _pull_secrets(stage: Stage) -> tuple[str, ...]:
+    """Kubernetes hands those of the `default` account only to pods that name no account and no secret."""
+    accounts = stage.environment.objects("", "ServiceAccount", stage.namespace)
+    default = next((account for account in accounts if account["metadata"]["name"] == "default"), {})
+    return tuple(secret["name"] for secret in dig(default, "imagePullSecrets", default=[]))
 
 
 def _has_run(pod: Pod) -> bool:

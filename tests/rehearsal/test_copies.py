@@ -80,6 +80,13 @@ def test_a_pod_loses_its_ways_out_and_a_change_to_one_is_known_to_be_untried(pat
     assert daring == untouched
 
 
+def test_images_are_pulled_with_the_pools_login_and_never_productions():
+    private = workload("web", pod={"imagePullSecrets": [{"name": "production"}]})
+    parts, _ = copied(private, resource("Secret", "registry", data={"a": "eA=="}), pull_secrets=("registry",))
+    assert descend(parts.pop("Deployment/web"), (*POD, "imagePullSecrets")) == [{"name": "registry"}]
+    assert parts == {}
+
+
 def test_a_service_is_never_public():
     public = service("web", type="LoadBalancer", externalIPs=["203.0.113.7"], clusterIP="10.0.0.9")
     public = with_value(public, ("spec", "ports", "[web]", "nodePort"), 30080)
