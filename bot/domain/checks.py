@@ -7,7 +7,8 @@ import json
 import re
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from bot.domain.values import Value
 
@@ -94,10 +95,20 @@ class Step(Value):
         return (self.http or self.https or f"TCP {self.tcp}").strip()
 
 
+def _counted(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    if not 1 <= len(steps) <= MOST_STEPS:
+        raise ValueError(f"a check has 1 to {MOST_STEPS} steps")
+    return steps
+
+
+Steps = Annotated[tuple[Step, ...], AfterValidator(_counted)]
+
+
 class Check(Value):
     name: Line
     live: bool = Field(True, description="False keeps even a read-only one away from production")
-    steps: tuple[Step, ...] = Field(min_length=1, max_length=MOST_STEPS)
+    proof: SkipJsonSchema[Text | None] = None  # How a rehearsal made it fail. Only SDO's code writes this.
+    steps: Steps
 
     @property
     def read_only(self) -> bool:

@@ -14,8 +14,7 @@ from bot.domain.values import Json, Value
 from bot.knowledge.postmortems import app_folder
 from bot.policy.user_files import UserFileError, load_user_file
 
-# The plan that is made of it must fit on a command line.
-LARGEST_FILE = 40_000
+LARGEST_FILE = 64_000
 HEADING = """\
 # +argocd:skip-file-rendering
 # Every fix must pass these in a rehearsal. Those that only read also watch the live application.

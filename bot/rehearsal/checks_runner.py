@@ -50,12 +50,16 @@ def run(plan: dict[str, Any]) -> list[dict[str, Any]]:
 def _run_check(check: dict[str, Any]) -> dict[str, Any]:
     deadline = time.monotonic() + LONGEST_CHECK_SECONDS
     variables = {"run": f"sdo{uuid.uuid4().hex[:12]}"}
+    jars: dict[str, dict[str, str]] = {}  # Cookies, by Service.
     reading: dict[str, Any] = {"check": check["name"], "passed": True, "reached": [], "replies": []}
     for step in check["steps"]:
         expect, reply = _filled(step["expect"], variables), None
         try:
             with _connection(step, max(0.1, min(step["seconds"], deadline - time.monotonic()))) as connection:
-                reply = (_tcp if step["protocol"] == "tcp" else _http)(connection, step, expect, variables)
+                if step["protocol"] == "tcp":
+                    reply = _tcp(connection, step, expect, variables)
+                else:
+                    reply = _http(connection, step, jars.setdefault(step["service"], {}), variables)
         except (OSError, HTTPException, ValueError) as error:
             reading["refused"] = isinstance(error, ConnectionRefusedError)
             # A ValueError would quote the header that could not be sent, which may be a saved token.
@@ -95,8 +99,10 @@ def _cut(connection: socket.socket) -> None:
         connection.shutdown(socket.SHUT_RDWR)
 
 
-def _http(plain: socket.socket, step: dict[str, Any], _: dict[str, Any], variables: dict[str, str]) -> Reply:
+def _http(plain: socket.socket, step: dict[str, Any], cookies: dict[str, str], variables: dict[str, str]) -> Reply:
     headers = {"host": step["host"], "user-agent": "sdo-check", "connection": "close"}
+    if cookies:
+        headers["cookie"] = "; ".join(cookies.values())
     if not isinstance(step["send"], (str, type(None))):
         headers["content-type"] = "application/json"
     headers.update({name.lower(): value for name, value in _filled(step["headers"], variables).items()})
@@ -106,6 +112,8 @@ def _http(plain: socket.socket, step: dict[str, Any], _: dict[str, Any], variabl
     with client.sock:
         client.request(step["method"], quote(path, safe=URL_CHARACTERS), _body(step, variables), headers)
         with client.getresponse() as response:
+            pairs = (line.partition(";")[0] for line in response.headers.get_all("Set-Cookie", []))
+            cookies.update({pair.partition("=")[0]: pair for pair in pairs})
             received = {name.lower(): ", ".join(response.headers.get_all(name, [])) for name in response.headers}
             return Reply(response.status, received, response.read(LARGEST_REPLY).decode(errors="replace"))
 

@@ -7,7 +7,6 @@ import pytest
 
 from bot.domain.symptoms import Ailment
 from bot.phases import live_checks
-from tests.checks.site import Site
 from tests.topology.builders import resource
 
 PATH = "kb/apps/shop/checks.yaml"
@@ -42,12 +41,6 @@ def watch(world, seconds, every=5):
         world.wait(every)
         situation = world.reconcile()
     return situation
-
-
-def closed_port():
-    gone = Site()
-    gone.stop()
-    return gone.server_port
 
 
 def test_a_check_that_keeps_failing_opens_an_incident_which_lasts_until_it_passes(shop, site):
@@ -115,9 +108,9 @@ def test_outside_the_cluster_nothing_is_sent_and_the_log_says_so_once(shop, site
     assert (site.requests, caplog.text.count("SDO runs outside the cluster")) == ([], 1)
 
 
-def test_silence_is_a_fault_unless_a_network_policy_may_explain_it(shop, caplog):
+def test_silence_is_a_fault_unless_a_network_policy_may_explain_it(shop, closed_port, caplog):
     shop.settle()
-    shop.port, shop.policies = closed_port(), [resource("NetworkPolicy", "deny", namespace="shop")]
+    shop.port, shop.policies = closed_port, [resource("NetworkPolicy", "deny", namespace="shop")]
     assert watch(shop, 40, every=10).wellbeing.settled
     assert caplog.text.count("SDO may have no way to frontend") == 1
     shop.policies = []

@@ -164,3 +164,11 @@ def test_reachability_covers_the_ports_that_should_be_open():
     )
     targets = [each.steps[0].tcp for each in reachability(rendering, "shop")]
     assert targets == ["web:80", "db:5432", "db:8008", "lost:80"]
+
+
+def test_cookies_last_for_one_check_and_one_service(site):
+    site.routes["/login"] = (200, "", {"Set-Cookie": "session=abc; HttpOnly"})
+    journey = check("web/login", "web/ok", "other/ok")
+    for _ in range(2):
+        read_live([journey], addresses(site.service(), site.service("other")))
+    assert [request.headers["Cookie"] for request in site.requests] == [None, "session=abc", None] * 2

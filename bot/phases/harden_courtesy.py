@@ -1,0 +1,71 @@
+"""Work that nobody waits for hands its rehearsal namespace back when a repair is kept waiting for one."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+
+from bot.domain.conversation import Reply, Request
+from bot.domain.errors import TemporaryError
+from bot.domain.stages import Pool, Stage
+from bot.phases.services import Services
+from bot.rehearsal.scenes import Clock
+
+# Taking a free namespace is quicker than this.
+WAITING_SECONDS = 5
+
+
+class GaveWayError(TemporaryError):
+    def __init__(self) -> None:
+        super().__init__("a repair needs the rehearsal namespace")
+
+
+class WatchedPool:
+    """The pool as repairs use it."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._asked_at: dict[object, float] = {}
+
+    @property
+    def is_wanted(self) -> bool:
+        return any(time.monotonic() - at >= WAITING_SECONDS for at in list(self._asked_at.values()))
+
+    @contextmanager
+    def stage(self) -> Iterator[Stage]:
+        with ExitStack() as held:
+            self._asked_at[held] = time.monotonic()
+            try:
+                stage = held.enter_context(self._pool.stage())
+            finally:
+                del self._asked_at[held]
+            yield stage
+
+
+class Courtesy:
+    """A pool, a model and a clock, each of which raises GaveWayError from then on."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.for_repairs = WatchedPool(services.pool) if services.pool else None
+        self.clock = Clock(services.now, self._sleep)
+        self.gave_way = False
+
+    def stage(self) -> AbstractContextManager[Stage]:
+        assert self._services.pool is not None
+        self.gave_way = False
+        self._give_way()
+        return self._services.pool.stage()
+
+    def reply(self, request: Request) -> Reply:
+        assert self._services.model is not None
+        self._give_way()
+        return self._services.model.reply(request)
+
+    def _sleep(self, seconds: float) -> None:
+        self._give_way()
+        time.sleep(seconds)
+
+    def _give_way(self) -> None:
+        self.gave_way = self.gave_way or (self.for_repairs is not None and self.for_repairs.is_wanted)
+        if self.gave_way:
+            raise GaveWayError
