@@ -62,6 +62,8 @@ def reproduce(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
     rest = [symptom for symptom in telling(trial.symptoms) if not is_explained(symptom)]
     if silent := [symptom for symptom in rest if symptom.ailment in SILENT]:
         _probe_it(watch, trial, baseline, silent, all_dials)
+    if not watch.has_looked:  # Nothing here can show the incident, but the candidate must still be an upgrade.
+        baseline.instead = watch.until_steady(timedelta(0))
     baseline.missed = [symptom for symptom in rest if not any(_shows(each, symptom) for each in baseline.failures)]
     return baseline
 
@@ -97,7 +99,7 @@ def _shows(failure: Failure, symptom: Symptom) -> bool:
 def _watch_it_fail(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
     """Until each workload of the incident has failed as it did in production, or evidently will not."""
     copied = {part.origin for part in copy.parts}
-    wanted = [s for s in telling(trial.symptoms) if s.ailment not in SILENT and s.resource in copied]
+    wanted = [s for s in telling(trial.symptoms) if s.ailment not in (*SILENT, Ailment.ALERT) and s.resource in copied]
     baseline = Baseline(took=max((symptom.ran_for for symptom in wanted), default=timedelta(0)))
     expected = min(baseline.took, SLOWEST_FAILURE)
     deadline = timedelta(seconds=trial.wishes.start_seconds) + 3 * expected

@@ -51,6 +51,8 @@ class Part(NamedTuple):
     wave: Wave
     renewed: bool = False
     """Deleted before each sync applies it."""
+    is_run: bool = False
+    """A hook, or one run of a CronJob."""
 
     @property
     def id(self) -> ResourceId:
@@ -121,8 +123,11 @@ class _Copier:
         resource, original = draft.root.resource, draft.manifest
         for key, annotation in draft.root.entries("metadata", "annotations").items():
             if not HONOURED.match(key):
-                what = "Argo CD to act on its options" if key.startswith(ARGO_CD) else "annotations"
-                draft.replace(annotation, None, what, needed=resource.kind == "ServiceAccount")
+                is_option, is_identity = key.startswith(ARGO_CD), resource.kind == "ServiceAccount"
+                what = (
+                    "Argo CD to heed its options" if is_option else "cloud identity" if is_identity else "annotations"
+                )
+                draft.replace(annotation, None, what, needed=is_identity and not is_option)
         if resource[:2] in TEMPLATES:
             self._confine(draft, Workload(draft.root))
         elif resource.kind == "Service":
@@ -137,7 +142,8 @@ class _Copier:
         manifest["metadata"] = {"name": name, "namespace": self._setting.namespace, "labels": labels or {}}
         manifest.pop("status", None)
         is_run = resource.kind == "CronJob" or (resource.kind in ("Job", "Pod") and bool(hooks(original)))
-        self.parts.append(Part(resource, manifest, wave, is_run or is_forced(original)))
+        expires = dig(original, "spec", "ttlSecondsAfterFinished") is not None  # And Argo CD then makes it anew.
+        self.parts.append(Part(resource, manifest, wave, is_run or expires or is_forced(original), is_run))
         self.omissions += draft.omissions
 
     def _confine(self, draft: Draft, workload: Workload) -> None:

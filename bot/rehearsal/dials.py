@@ -16,6 +16,7 @@ from bot.domain.stages import Stage
 from bot.rehearsal import dial_script
 
 POD_SECONDS = 60
+_Ends = tuple[frozenset[ResourceId], frozenset[int | None], bool]
 _DNS_FIELDS = ("dnsPolicy", "dnsConfig")
 
 
@@ -29,6 +30,8 @@ class Dial(NamedTuple):
     callers: frozenset[ResourceId]
     servers: frozenset[ResourceId]
     server_ports: frozenset[int | None]
+    has_choice: bool
+    """Whether its servers declare more than one port."""
     dns: str = "{}"
     """How the caller looks up names, as JSON."""
 
@@ -40,6 +43,9 @@ class Dial(NamedTuple):
     @property
     def concerns(self) -> frozenset[ResourceId]:
         return self.callers | self.servers | {self.source, self.service}
+
+    def ends_like(self, other: "Dial") -> bool:
+        return self.servers == other.servers and (not self.has_choice or self.server_ports == other.server_ports)
 
     def __str__(self) -> str:
         caller = f" from {min(self.callers)}" if self.callers else ""
@@ -83,11 +89,11 @@ def _of_services(topology: Topology) -> Iterator[Dial]:
                 yield Dial(service, ((), index), service.name, number, service, frozenset(), *ends)
 
 
-def _ends(topology: Topology, service: ResourceId, port: int) -> tuple[frozenset[ResourceId], frozenset[int | None]]:
+def _ends(topology: Topology, service: ResourceId, port: int) -> _Ends:
     root, servers = topology.inventory.get(service), topology.backends.get(service, [])
     offered = service_port(root, port) if root else None
     numbers = (server.number_of(target_of(offered).port() if offered else port) for server in servers)
-    return frozenset(server.id for server in servers), frozenset(numbers)
+    return frozenset(server.id for server in servers), frozenset(numbers), any(len(s.ports) > 1 for s in servers)
 
 
 def failing(stage: Stage, wanted: Sequence[Dial], patience: float) -> dict[Dial, str]:

@@ -71,7 +71,7 @@ def _redirected(trial: Trial, baseline: Baseline) -> Iterator[Doubt]:
             yield Doubt(f"It takes away the address {dial}, so there is none to dial afterwards.")
     for key, dial in after.items() if not any(check.name in failed for check in trial.checks) else ():
         old, meant = before.get(key), healthy.get(key)
-        if old and old.servers != dial.servers and (dial.servers != meant.servers if meant else key in failed):
+        if old and not dial.ends_like(old) and (not dial.ends_like(meant) if meant else key in failed):
             servers = ", ".join(map(str, sorted(dial.servers))) or "no workload"
             yield Doubt(f"{dial} now leads to {servers}, and no healthy revision shows that to be the right end.")
 

@@ -15,6 +15,7 @@ from bot.rehearsal.copies import Copy
 from bot.rehearsal.scenes import is_refusal
 from bot.rehearsal.trials import Trial
 
+OUTSIDE, UNKNOWN = "(outside the copy)", "(which SDO does not know to exist)"
 _IP_ADDRESS = re.compile(r"(?<![\w.])(?!0\.|127\.)\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
 _POOL_REFUSES = re.compile(r"quota|PodSecurity|admission|AdmissionPolicy|must specify|(?:maximum|minimum) \S+ usage")
 _NO_ACCESS = re.compile(r"(?i)unauthorized|denied|forbidden|authoriz|authenticat|credentials")
@@ -54,11 +55,13 @@ class Needs:
         """Of all, if none is named."""
         return list(dict.fromkeys(need for each in resources or sorted(self._needs) for need in self._needs[each]))
 
-    def beyond(self, control: "Needs", resources: Collection[ResourceId], log: str) -> list[str]:
+    def unknown_secrets(self, resources: Collection[ResourceId]) -> list[str]:
+        return [need for need in self.of(resources) if need.endswith(UNKNOWN)]
+
+    def beyond(self, control: "Needs", log: str) -> list[str]:
         """Those that the control's running says nothing about. Another version may put an old one to a new use."""
-        resources = resources or self._topology.inventory.workloads.keys()
         needs = []
-        for resource in resources:
+        for resource in self._topology.inventory.workloads:
             is_new = self._images(resource) != control._images(resource)
             needs += [need for need in self._needs[resource] if is_new or need not in control._needs[resource]]
             if is_new and _SEALED_IN.search(log):
@@ -73,12 +76,12 @@ class Needs:
         topology = self._topology
         for call in topology.calls:
             if self._leads_out(call):
-                yield from ((caller.id, f"`{call.address.host}`, which is outside the copy") for caller in call.callers)
+                yield from ((caller.id, f"`{call.address.host}` {OUTSIDE}") for caller in call.callers)
         bound = {name.wanted for name in topology.names if name.type == "subject"}
         for name in topology.names:
             yield from ((name.field.resource, need) for need in self._of_name(name, bound))
         for workload in topology.inventory.workloads.values():
-            yield from ((workload.id, f"`{address}`, which is outside the copy") for address in _ip_addresses(workload))
+            yield from ((workload.id, f"`{address}` {OUTSIDE}") for address in _ip_addresses(workload))
         yield from ((each.resource, each.what) for each in self._copy.omissions if each.needed and each.path)
 
     def _leads_out(self, call: Call) -> bool:
@@ -103,7 +106,7 @@ class Needs:
                 if known and (not key or key in known.values):
                     yield f"the real {what}"
                 elif not (known and known.complete):
-                    yield f"{what}, which SDO does not know to exist"
+                    yield f"{what} {UNKNOWN}"
 
     def _exists(self, resource: ResourceId) -> bool:
         return self._trial.live is None or self._trial.live.has(resource) is not False

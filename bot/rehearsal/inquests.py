@@ -18,6 +18,7 @@ from bot.rehearsal.watches import AT_ONCE, Watch
 from bot.reports.templating import duration
 
 LEAST_CONTROL_HOLD = timedelta(seconds=5)
+NEVER_RAN = (Ailment.IMAGE_PULL, Ailment.CANNOT_START, Ailment.UNSCHEDULABLE, Ailment.POD_REFUSED)
 
 
 class Inquest:
@@ -34,11 +35,21 @@ class Inquest:
         if limit := next(filter(None, (of_the_stage(each, self._staging.after) for each in self._troubles)), None):
             return rehearsal("inconclusive", f"{detail} That says nothing of production: {limit}.", log=self._log)
         if self._troubles and all(map(is_refusal, self._troubles)):
-            return rehearsal("failed", detail)  # Any API server would refuse it.
+            unlike = "But the copy may not have stood as production does."
+            return (
+                rehearsal("inconclusive", f"{detail} {unlike}") if self._stood_apart() else rehearsal("failed", detail)
+            )
         if excuse := self._excuse():
             return rehearsal("inconclusive", f"{detail} {excuse}", log=self._log)
         control = "The last healthy revision" if self._trial.symptoms else "The revision before it"
         return rehearsal("failed", f"{detail} {control} works in the same place.", log=self._log)
+
+    def _stood_apart(self) -> bool:
+        """Whether it took what production refused, or refused what production took."""
+        baseline, refused = self._staging.baseline, {symptom.resource for symptom in self._troubles}
+        never_applied = (Ailment.SYNC_FAILED, Ailment.ERROR_CONDITION)
+        took = self._trial.broken is not None and any(s.ailment in never_applied for s in baseline.missed)
+        return took or any(is_refusal(symptom) and symptom.resource in refused for symptom in baseline.instead)
 
     def _cured_in_part(self) -> str | None:
         """If what is left is another fault, which the change does not touch, and the rest stays cured."""
@@ -74,10 +85,12 @@ class Inquest:
         if earlier is None:
             return f"No healthy revision is known, to show whether it can run here at all.{_lacks(needs.of(blamed))}"
         control = staging.copy(earlier)
-        lacking = needs.beyond(Needs(control, trial), blamed, self._log)
-        if lacking and not any(
-            _repeats(symptom, original) for symptom in self._troubles for original in trial.symptoms
-        ):
+        if self._troubles and all(symptom.ailment in NEVER_RAN for symptom in self._troubles):
+            is_news = not any(symptom.message == each.message for symptom in self._troubles for each in trial.symptoms)
+            lacking = needs.unknown_secrets(blamed) if is_news else []
+        else:  # What fails may only be calling what lacks something.
+            lacking = needs.beyond(Needs(control, trial), self._log)
+        if lacking:
             return f"That may be the copy's doing.{_lacks(lacking)}"
         return self._control(control)
 
@@ -105,11 +118,6 @@ class Inquest:
     def _is_busy(self) -> bool:
         """No container is running and failing: an image is still on its way, say, or a Job is still at work."""
         return not any(symptom.container for symptom in self._troubles)
-
-
-def _repeats(symptom: Symptom, original: Symptom) -> bool:
-    """The kubelet has said these very words in production, so no stand-in is to blame for them."""
-    return symptom.ailment is Ailment.CANNOT_START and symptom.message == original.message
 
 
 def _lacks(needs: Sequence[str]) -> str:

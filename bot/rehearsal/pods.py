@@ -6,7 +6,7 @@ from collections.abc import Collection
 from hashlib import sha256
 
 from bot.diagnosis.topology.fields import Field
-from bot.diagnosis.topology.workloads import Workload
+from bot.diagnosis.topology.workloads import Workload, variables
 from bot.rehearsal.drafts import Draft
 
 HOST, PRIVILEGE = "access to the host", "privileges"
@@ -19,6 +19,7 @@ ORDINARY_CAPABILITIES = frozenset(
 OWN_VOLUMES = frozenset({"name", "configMap", "secret", "emptyDir", "downwardAPI", "projected"})
 # Labels that ask a webhook for a sidecar, a secret or a cloud identity.
 _SUMMONS = re.compile(r"inject|istio\.io|linkerd\.io|kuma\.io|dapr\.io|hashicorp\.com|workload\.identity")
+_SUPPLIERS = re.compile(r"dapr\.io|hashicorp\.com|vault")  # Unlike a mesh, a pod cannot do without these.
 _OTHER_NAMESPACES = ("namespaces", "namespaceSelector")
 _ONLY_RESTARTS = re.compile(r"(?i)(checksum|hash|sha256|restartedAt|rollme|revision|version)\b")
 
@@ -84,7 +85,7 @@ def _confine_metadata(draft: Draft, metadata: Field) -> None:
     annotations = metadata.at("annotations")
     if annotations.value and metadata.path != ("metadata",):
         for key, annotation in annotations.entries().items():
-            if _SUMMONS.search(key):
+            if _SUPPLIERS.search(key):
                 draft.replace(annotation, None, "injected sidecars or secrets", needed=True)
             elif not _ONLY_RESTARTS.search(key):
                 draft.replace(annotation, None, "annotations on pods, which webhooks may act on")
@@ -94,6 +95,9 @@ def _confine_metadata(draft: Draft, metadata: Field) -> None:
 
 def _confine_container(draft: Draft, container: Field) -> None:
     _confine_privileges(draft, container.at("securityContext"))
+    # Argo CD takes a variable that is declared twice, and server-side apply does not.
+    if len(winners := variables(container)) < len(container.each("env")):
+        draft.put(container.at("env"), [variable.value for variable in winners.values()])
     for port in container.each("ports"):
         draft.drop(port, "hostPort hostIP", HOST)
     for mount in container.each("volumeMounts"):

@@ -38,8 +38,7 @@ def deploy(trial: Trial, stage: Stage, clock: Clock) -> str | None:
 def _broken_revision(staging: Staging, recollection: Recollection) -> Baseline:
     trial, operation = staging.trial, staging.trial.production.app.operation
     if trial.broken is None or not trial.symptoms:
-        staging.sync(staging.before).until_steady(AT_ONCE)
-        return Baseline(missed=list(trial.symptoms))
+        return Baseline(missed=list(trial.symptoms), instead=staging.sync(staging.before).until_steady(AT_ONCE))
     # A sync that did not get through has left production with parts of the revision before it.
     is_midway = Ailment.SYNC_FAILED in trial.ailments or (operation is not None and operation.phase != "Succeeded")
     if is_midway and trial.healthy is not None:

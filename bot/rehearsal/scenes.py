@@ -135,7 +135,7 @@ class Scene:
             live = view.objects(*id_[:2]).get(id_, {}) if id_.kind in ("Job", "Pod") else {}
             failure = condition(live, "Failed")
             if failure.get("status") == "True" or dig(live, "status", "phase") == "Failed":
-                is_hook = part.renewed and part.origin.kind != "CronJob"
+                is_hook = part.is_run and part.origin.kind != "CronJob"
                 pods = [pod for pod in view.pods if pod.workload == id_]
                 last = max(pods, key=lambda pod: pod.manifest["metadata"]["creationTimestamp"], default=None)
                 ended = (
@@ -183,6 +183,6 @@ def _is_done(live: Json, part: Part) -> bool:
             return condition(live, "Complete").get("status") == "True" or bool(dig(live, "spec", "suspend"))
         case "Pod":
             is_ready = condition(live, "Ready").get("status") == "True"
-            return status.get("phase") == "Succeeded" or (is_ready and not part.renewed)
+            return status.get("phase") == "Succeeded" or (is_ready and not part.is_run)
     counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
     return all(status.get(count, 0) == dig(live, "spec", "replicas", default=1) for count in counts)

@@ -48,6 +48,10 @@ class Watch:
     def held(self) -> timedelta:
         return self._last.at - self._calm.at if self._last and self._calm else timedelta(0)
 
+    @property
+    def has_looked(self) -> bool:
+        return self._last is not None
+
     def start_up(self, resource: ResourceId) -> timedelta:
         return self._last.start_ups.get(resource, timedelta(0)) if self._last else timedelta(0)
 

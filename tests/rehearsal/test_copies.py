@@ -192,6 +192,11 @@ def test_a_cron_job_runs_only_if_it_is_in_question_and_a_daemon_set_on_one_node(
     assert list(copied(nightly, scheduled={ResourceId("batch", "CronJob", "shop", "mail")})[0]) == ["Job/mail-once"]
 
 
+def test_of_a_variable_that_is_declared_twice_the_later_stays():
+    parts, _ = copied(workload("web", env=[("A", "1"), ("B", "2"), ("A", "3")]))
+    assert [each["value"] for each in descend(parts["Deployment/web"], (*MAIN, "env"))] == ["3", "2"]
+
+
 def test_a_new_checksum_still_replaces_the_pods():
     path = ("spec", "template", "metadata", "annotations", "checksum/config")
     (old, _), (new, omissions) = (copied(with_value(workload("web"), path, digest)) for digest in "ab")

@@ -122,6 +122,13 @@ def test_a_key_that_sdo_cannot_see_is_neither_right_nor_wrong():
     assert "does not know to exist" in outcome.text
 
 
+def test_a_caller_is_not_blamed_for_what_its_server_lacks():
+    cart = served("cart", env={"MAIL_URL": "smtp://mail.example.com"})
+    outcome = Outcome(incident(web(served("cart"), **CRASH), web(cart, CRASH="Error: 502"), web(served("cart"))))
+    assert outcome.level == "unverified"
+    assert "mail.example.com" in outcome.text
+
+
 def test_a_cure_that_breaks_something_else_fails():
     cart, harmed = served("cart"), served("cart", env={"CRASH": "Error: harmed"})
     outcome = Outcome(incident(web(cart, **CRASH), web(harmed), web(cart)))
@@ -151,6 +158,7 @@ def test_an_immutable_field_shows_after_the_healthy_revision():
     fixed, healthy = rendered(workload("web", labels=labels)), rendered(workload("web"))
     refusal = Symptom(ailment=Ailment.SYNC_FAILED, resource=WEB, message="spec.selector: field is immutable")
     assert Outcome(incident(broken, fixed, healthy, symptoms=[refusal])).level == "verified"
+    assert Outcome(incident(broken, fixed, symptoms=[refusal])).level == "unverified"  # Nothing to deploy first.
     assert Outcome(incident(rendered(workload("web", env=CRASH)), broken, healthy)).level == "failed"
 
 
