@@ -55,6 +55,13 @@ def test_of_several_forms_production_is_described_with_the_file_that_wins(projec
     assert "Other forms, not described here: `chart`, `kustomize/base`, `manifests`." in project.page
 
 
+@pytest.mark.skipif(not shutil.which("helm"), reason="needs helm")
+def test_a_chart_is_released_under_the_applications_name(project):
+    job = "{apiVersion: batch/v1, kind: Job, metadata: {name: '{{ .Release.Name }}-seed'}}"
+    project.write({"Chart.yaml": "{apiVersion: v2, name: any, version: 1.0.0}", "templates/job.yaml": job})
+    assert project.dependencies() == {"shop-seed": []}
+
+
 def test_a_folder_of_a_repository_finds_the_source_and_the_name_above_it(shop):
     git(shop.root, "init")
     report = shop.understand("manifests")

@@ -20,14 +20,12 @@ from bot.knowledge.architecture.source_map import SourceMap
 from bot.knowledge.architecture.workloads import Locate, Workloads
 from bot.manifests.files import Files
 from bot.manifests.identity import by_identity
-from bot.manifests.local import NAMESPACE, local_sources
+from bot.manifests.local import NAMESPACE, TOOL_FILES, local_sources
 from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of
-from bot.manifests.tools.target import KUSTOMIZATION_FILES
 from bot.manifests.trace import Tracer
 from bot.manifests.yaml import load_all
 
 MOST_RENDERED = 100
-_TOOL_FILES = ("Chart.yaml", *KUSTOMIZATION_FILES)
 _ASIDE = re.compile(r"(^|/)(\.\w+|tests?|testdata|e2e|examples?|samples?|extras|([\w\-]*-)?docs?)/")
 
 
@@ -71,11 +69,12 @@ class Reading(ExitStack):
         super().__init__()
         self._root, self._place, self._codebase, self._templater = root, place, codebase, templater
         self._application, self._source_map = application, SourceMap(codebase, application, place)
+        self._release = application.rpartition("_")[2]  # As Argo CD names it: without the namespace.
         self.unread: dict[str, str] = {}
         """Why each file or folder was passed over."""
 
     def facts(self, values: Sequence[Path]) -> Facts:
-        if values or basename(self._place) in _TOOL_FILES or self._is_tool_folder(self._place):
+        if values or basename(self._place) in TOOL_FILES or self._is_tool_folder(self._place):
             forms = [self._templated(self._place, values)]
         else:
             forms = self._forms()
@@ -136,7 +135,7 @@ class Reading(ExitStack):
 
     def _forms(self) -> list[Form]:
         own, forms = self._own(), []
-        folders = sorted({dirname(path) for path in own if basename(path) in _TOOL_FILES}, key=lambda f: (len(f), f))
+        folders = sorted({dirname(path) for path in own if basename(path) in TOOL_FILES}, key=lambda f: (len(f), f))
         charts = tuple(f"{folder}/" for folder in folders if f"{folder}/Chart.yaml" in self._codebase)
         outermost = [folder for folder in folders if not folder.startswith(charts)]
         if len(outermost) > MOST_RENDERED:
@@ -163,7 +162,7 @@ class Reading(ExitStack):
             yield Form(list(variant), merged(variant), _by_resource(files))
 
     def _templated(self, place: str, values: Sequence[Path]) -> Form:
-        files = self.enter_context(local_sources(self._root / place, self._templater, values))
+        files = self.enter_context(local_sources(self._root / place, self._templater, values, self._release))
         prefix = files.root.relative_to(self._root).as_posix() if files.root.is_relative_to(self._root) else "."
         return Form([place], files.render(), traced(files, f"{prefix}/".removeprefix("./")))
 
@@ -177,10 +176,10 @@ class Reading(ExitStack):
         return sorted(folder for folder, path in self._source_map.dockerfiles.items() if path in own)
 
     def _is_tool_folder(self, folder: str) -> bool:
-        return any((self._root / folder / name).is_file() for name in _TOOL_FILES)
+        return any((self._root / folder / name).is_file() for name in TOOL_FILES)
 
     def _is_a_part(self, folder: str) -> bool:
-        paths = [path for name in _TOOL_FILES if (path := f"{folder}/{name}") in self._codebase]
+        paths = [path for name in TOOL_FILES if (path := f"{folder}/{name}") in self._codebase]
         documents = (document for path in paths for document in load_all(self._codebase.text(path), path))
         return any(dig(each, "type") == "library" or dig(each, "kind") == "Component" for each in documents)
 
