@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -112,6 +112,36 @@ def sweep(
         sweep(lab, cases, jobs, kept)
     print(f"\n{kept.table()}\nLogs and pull requests are in {kept.folder}.")
     return int(any(result.outcome in FAILURES for result in kept.all))
+
+
+@app.command
+def exam(*names: str, prove: bool = False, jobs: PositiveInt = 2, results: Path | None = None) -> int:
+    """Put right and wrong fixes before `sdo judge`. Fails if it passes a wrong one or refuses a right one.
+
+    Uses the running lab that SDO_LAB names, if that is set, and the model at ANTHROPIC_BASE_URL, if that is.
+
+    Parameters
+    ----------
+    names
+        Each a FAULT or a FAULT/FIX. By default all.
+    prove
+        Deploy each fix instead, to show that a wrong one turns Argo CD green and a right one works.
+    jobs
+        How many shops run at once.
+    results
+        A folder for the answers. Those that it already holds are kept. By default a new one in the user's cache.
+    """
+    from lab.exam import Exam
+    from lab.exam_results import Answers
+    from lab.fixes import fixes_named
+
+    fixes = fixes_named(names)
+    folder = results or tools.user_cache() / "exams" / time.strftime("%Y%m%d-%H%M%S")
+    answers = Answers(folder, "proofs" if prove else "verdicts")
+    with nullcontext(Lab()) if "SDO_LAB" in os.environ else _temporary("exam") as lab:
+        (Exam.prove if prove else Exam.judge)(Exam(lab, answers), fixes, jobs)
+    print(f"\n{answers.totals()}\nThe reasons are in {answers.file.with_suffix('.md')}.")
+    return int(not all(answers.by_fix[fix].is_correct for fix in fixes))
 
 
 @app.command
