@@ -1,6 +1,7 @@
 """A folder, file, chart or overlay on the user's disk. The user's files are only ever read."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -75,7 +76,7 @@ class LocalFiles(Files):
         if not self._checkout.locate(self.root / path).is_file():
             return None
         try:
-            return self.content(path).decode()
+            return _text(self.content(path))
         except UnicodeDecodeError as error:
             raise PermanentError(f"{path} is not UTF-8 text") from error
 
@@ -98,7 +99,7 @@ class PlainFiles(LocalFiles):
 
     def read(self, path: str) -> str | None:
         with suppress(KeyError, UnicodeDecodeError):
-            return self._contents[path].decode()
+            return _text(self._contents[path])
         return super().read(path)
 
     def render(self, overlay: Overlay | None = None) -> Rendering:
@@ -200,6 +201,11 @@ def is_lying_about(content: bytes, path: str) -> bool:
 
 def _manifests(content: bytes, path: str) -> list[Json]:
     return [] if is_lying_about(content, path) else manifests_of(content, path)
+
+
+def _text(content: bytes) -> str:
+    """To YAML a lone carriage return ends a line too."""
+    return re.sub(r"\r(?!\n)", "\n", content.decode())
 
 
 def _store(file: Path, content: bytes | None) -> None:

@@ -107,8 +107,9 @@ def test_warnings_alone_pass(check):
     assert check({"service.yaml": SERVICE}, "service.yaml") == ["warning service.yaml:6"]
 
 
-def test_files_as_people_save_them_give_the_same_line(check):
-    saved = "\ufeff" + ASTRAY.replace("\n", "\r\n")
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_files_as_people_save_them_give_the_same_line(check, line_end):
+    saved = "\ufeff" + ASTRAY.replace("\n", line_end)
     assert check({"a/cart.yml": DEPLOYMENT, "b/service.yaml": saved, "package.json": "{}"}) == [
         "error b/service.yaml:9"
     ]

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.manifests.trace import NotEditableError
+from bot.manifests.trace import NotEditableError, Tracer
 from tests.manifests.tracing import CONTAINER, Traced
 
 IMAGE = (*CONTAINER, "image")
@@ -255,3 +255,12 @@ def test_tracing_does_not_make_a_count_so_large_that_a_loop_runs_away(repo):
 
     assert Traced(repo, render).line("web", ("spec", "replicas")) == "prod.yaml: replicas: 3"
     assert 3 < max(lengths) < 1000
+
+
+def test_several_fields_are_located_with_one_render(repo):
+    files = chart(repo)
+    paths = [("spec", "replicas"), (*CONTAINER, "env", "[PORT]", "value"), (*CONTAINER, "env", "[REGION]", "value")]
+    web = files.resource("web")
+    locations = Tracer(files).locate_all([(web, path, None) for path in paths])
+    assert locations == [("prod.yaml", 2), ("app/values.yaml", 6), ("app/values.yaml", 12)]
+    assert files.probes == 1

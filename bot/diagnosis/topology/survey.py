@@ -122,13 +122,11 @@ class Survey:
 
     def _place(self, found: Iterable[Flaw], files: Files, root: Path, homes: Mapping[ResourceId, Path]) -> None:
         """`homes` say where to point when no line can be found."""
-        tracer = Tracer(files)
-        for flaw in found:
-            if not (finding := flaw.finding()):
-                continue
-            # Where the other end of the reference is the wrong one, that is the line to look at.
-            end = finding.fix if finding.fix and isinstance(finding.fix.old, str | int) else finding
-            location = tracer.locate(end.resource, end.path, flaw.excerpt or None)
+        pairs = [(flaw, finding) for flaw in found if (finding := flaw.finding())]
+        # Where the other end of the reference is the wrong one, that is the line to look at.
+        ends = [each.fix if each.fix and isinstance(each.fix.old, str | int) else each for _, each in pairs]
+        wanted = [(end.resource, end.path, flaw.excerpt or None) for end, (flaw, _) in zip(ends, pairs, strict=True)]
+        for (_, finding), end, location in zip(pairs, ends, Tracer(files).locate_all(wanted), strict=True):
             place = (root / location.file, location.line) if location else (homes.get(end.resource, root), None)
             self._remarks.append(Remark(finding.severity, finding.rule, str(finding.resource), finding.message, *place))
 

@@ -11,9 +11,7 @@ from bot.manifests.trace.spots import Field, whole_word
 
 def locate(origins: Origins, resource: ResourceId, path: FieldPath, near: str | None) -> Location | None:
     path = origins.present_part(resource, path)
-    value = origins.value(resource, path)
-    if not value or not isinstance(value, dict | list):
-        field = origins.field(resource, path, _range_of(near, value) if near and isinstance(value, str) else None)
+    if field := scalar_field(origins, resource, path, near):
         if hits := origins.hits(field):
             return max(hits, key=lambda hit: _relevance(hit, field)).spot.location(field)
     elif path and (holder := next(origins.holders(resource, path), None)):
@@ -21,6 +19,14 @@ def locate(origins: Origins, resource: ResourceId, path: FieldPath, near: str | 
     if definitions := origins.definitions(resource):
         return definitions[0].toward(path)[0].location
     return _generated(origins, resource, path)
+
+
+def scalar_field(origins: Origins, resource: ResourceId, path: FieldPath, near: str | None) -> Field | None:
+    """None for a mapping or list that is not empty."""
+    value = origins.value(resource, path)
+    if value and isinstance(value, dict | list):
+        return None
+    return origins.field(resource, path, _range_of(near, value) if near and isinstance(value, str) else None)
 
 
 def _generated(origins: Origins, resource: ResourceId, path: FieldPath) -> Location | None:

@@ -59,6 +59,20 @@ class Origins:
             self._note(hit.spot.document for hit in self._hits[field])
         return self._hits[field]
 
+    def trace_together(self, fields: Iterable[Field]) -> None:
+        """One render settles most of them, where `hits` would take one for each."""
+        doubtful: list[Field] = []
+        spots: dict[tuple[Document, int], Spot] = {}
+        for field in dict.fromkeys(fields) if self.catalog.charts or self.catalog.kustomizations else ():
+            likely = list(islice(self._likely(field), FIRST_BATCH))
+            whole = [spot for spot in likely if spot.slot and spot.shown == field.text]
+            is_evident = len(likely) == 1 and self._in_definition(likely[0], field)
+            if whole and not is_evident and len(spots) + len(whole) <= MAX_MARKS:
+                doubtful.append(field)
+                spots |= {(spot.document, spot.start): spot for spot in whole}
+        for field, hit in self.prober.whole_sources(doubtful, list(spots.values())) if len(doubtful) > 1 else ():
+            self._hits[field] = [hit]
+
     def holders(self, resource: ResourceId, path: FieldPath) -> Iterator[Slot]:
         """Where a rendered mapping or list is written apart from the definition: in a patch, or in values."""
         value = self.value(resource, path)

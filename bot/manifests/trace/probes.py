@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from bot.domain.edits import Splice
@@ -64,9 +64,9 @@ class Prober:
         for _ in range(MAX_RENDERS_PER_PROBE):
             if not pending or any(hit.spot.shown == field.text for hit in hits):
                 break
-            marks = _Marks(batch := pending.popleft(), field)
+            marks = _Marks(batch := pending.popleft(), [field])
             rendering = self.render(overlay_of(marks.rewrites))
-            text = None if isinstance(rendering, PermanentError) else marks.field_in(rendering)
+            text = None if isinstance(rendering, PermanentError) else marks.field_in(rendering, field)
             if text is not None and marks.erased(text) == field.text:
                 hits += marks.hits_in(text)
             elif len(batch) > 1:
@@ -78,6 +78,17 @@ class Prober:
             elif batch[0].shown in ("", field.text):
                 hits.append(Hit(batch[0], 0, 0))
         return hits, suspects
+
+    def whole_sources(self, fields: Sequence[Field], spots: Sequence[Spot]) -> Iterator[tuple[Field, Hit]]:
+        """From one render, for each of the fields that a single spot supplies in full."""
+        marks = _Marks(spots, fields)
+        if isinstance(rendering := self.render(overlay_of(marks.rewrites)), PermanentError):
+            return
+        for field in fields:
+            text = marks.field_in(rendering, field) or ""
+            hits = marks.hits_in(text) if marks.erased(text) == field.text else []
+            if len(hits) == 1 and hits[0].spot.shown == field.text:
+                yield field, hits[0]
 
     def contributors(self, resource: ResourceId, manifests: Sequence[Slot]) -> list[Slot]:
         """The definitions, templates and patches that go into the resource: each is given a key of its own."""
@@ -130,18 +141,17 @@ def _mark(index: int) -> str:
 class _Marks:
     """A number is replaced by a rare one. Any other value keeps its text and gets a suffix."""
 
-    def __init__(self, spots: Sequence[Spot], field: Field) -> None:
-        self._field = field
+    def __init__(self, spots: Sequence[Spot], fields: Sequence[Field]) -> None:
         self._spots: dict[str, Spot] = {}
         self.rewrites: list[Rewrite] = []
-        written = f"{field.text} {field.resource} {field.resource.namespace} {field.path}"
+        written = " ".join(f"{field.text} {tuple(field.resource)} {field.path}" for field in fields)
         small = (number for number in _SMALL_NUMBERS if str(number) not in written)
         for index, spot in enumerate(spots):
             text, number = spot.shown or as_text(spot.value), _FIRST_NUMBER + index
             is_number = type(spot.value) in (int, float)
             if text.isdecimal() and len(text) <= _DIGITS_OF_A_COUNT:
                 number = next(small, number)
-            if (is_number or text.isdecimal()) and str(number) not in field.text:
+            if (is_number or text.isdecimal()) and str(number) not in written:
                 self._spots[str(number)] = spot
                 self.rewrites.append(spot.written(number if is_number else str(number)))
             else:
@@ -152,14 +162,14 @@ class _Marks:
     def erased(self, text: str) -> str:
         return _ANY_MARK.sub(lambda mark: self._original(mark[0]), text)
 
-    def field_in(self, rendering: Rendering) -> str | None:
+    def field_in(self, rendering: Rendering, field: Field) -> str | None:
         """The marks may have got into the names on the way to it."""
-        wanted = self._field.resource
+        wanted = field.resource
         value: Any = rendering.get(wanted)
         for resource in () if value else rendering:
             if resource.kind == wanted.kind and tuple(map(self.erased, resource)) == wanted:
                 value = rendering[resource]
-        for step in self._field.path:
+        for step in field.path:
             items = value if isinstance(value, list) else ()
             value = next((item for item in items if self.erased(name_step(item)) == step), descend(value, (step,)))
         return None if value is None else as_text(value)

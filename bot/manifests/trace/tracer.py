@@ -1,6 +1,6 @@
 """The two questions that callers ask: where is this field set, and how is it changed?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from posixpath import basename
@@ -14,7 +14,7 @@ from bot.manifests.trace.catalog import Catalog
 from bot.manifests.trace.helm_overrides import HelmOverrides
 from bot.manifests.trace.in_place import at_sources, in_definition
 from bot.manifests.trace.kustomize_overrides import overlay_proposals
-from bot.manifests.trace.locations import locate
+from bot.manifests.trace.locations import locate, scalar_field
 from bot.manifests.trace.origins import Origins
 from bot.manifests.trace.probes import Prober
 from bot.manifests.trace.verdicts import Accept, NotEditableError, Trials
@@ -36,6 +36,19 @@ class Tracer:
         """The line that wins, or for an absent field that of its nearest parent. `near` picks a part of a value."""
         resource = self._stable_ids.get(resource, resource)
         return locate(self._origins, resource, path, near) if resource in self._origins.prober.baseline else None
+
+    def locate_all(self, wanted: Sequence[tuple[ResourceId, FieldPath, str | None]]) -> list[Location | None]:
+        """As `locate` for each, with fewer renders."""
+        if len(wanted) > 1:
+            origins = self._origins
+            stable = ((self._stable_ids.get(resource, resource), path, near) for resource, path, near in wanted)
+            fields = (
+                scalar_field(origins, resource, origins.present_part(resource, path), near)
+                for resource, path, near in stable
+                if resource in origins.prober.baseline
+            )
+            origins.trace_together(filter(None, fields))
+        return [self.locate(*each) for each in wanted]
 
     def edit(self, change: FieldChange, *, accept: Accept | None = None, narrow: bool = False) -> dict[str, str | None]:
         """The new texts of the files that make `change.new` hold; none if it already does. Nothing is written.
