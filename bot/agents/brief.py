@@ -68,7 +68,7 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         ready=sorted(workload.name for workload in ready - failing),
         constraints=_constraints(case),
         changed_files=case.changed_files(),
-        paths=_by_folder(paths if len(paths) <= LISTED_PATHS else own[:LISTED_PATHS]),
+        paths=by_folder(paths if len(paths) <= LISTED_PATHS else own[:LISTED_PATHS]),
         path_count=len(paths),
         files=_fitting(case, workspace, likely),
         set_at=set_at[: min(len(case.evidence.changes), TRACED)],
@@ -143,7 +143,7 @@ def _defines(text: str, resource: ResourceId) -> bool:
     return all(re.search(line, text, re.MULTILINE) for line in lines)
 
 
-def _by_folder(paths: Sequence[str]) -> Mapping[str, list[str]]:
+def by_folder(paths: Sequence[str]) -> Mapping[str, list[str]]:
     folders: dict[str, list[str]] = {}
     for path in paths:
         folder, _, name = path.rpartition("/")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.agents.brief import _by_folder as by_folder
+from bot.agents.brief import by_folder
 from bot.agents.field_tools import find_resource
 from bot.agents.file_tools import FileReader
 from bot.agents.loop import Conversation, Run

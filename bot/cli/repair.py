@@ -3,8 +3,7 @@
 import json
 import logging
 import time
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
 
@@ -13,8 +12,10 @@ from bot.cli.terminal import console, page, start_logging
 from bot.cli.wiring import connect
 from bot.domain.applications import AppKey, Application
 from bot.domain.candidates import Level
+from bot.domain.conversation import Reply, Request
 from bot.domain.errors import PermanentError, SdoError, TemporaryError
 from bot.domain.incidents import Incident
+from bot.domain.ports import Model
 from bot.domain.steps import Situation
 from bot.phases.gate import DryRunStop
 from bot.phases.operator import Operator
@@ -34,19 +35,33 @@ class Result:
     url: str | None = None
 
 
+@dataclass
+class _CountedModel:
+    """Roles that work after a recovery belong to no attempt."""
+
+    model: Model
+    calls: int = 0
+
+    def reply(self, request: Request) -> Reply:
+        reply = self.model.reply(request)
+        self.calls += 1
+        return reply
+
+
 def run(name: str, *, dry_run: bool, as_json: bool) -> None:
     started = time.monotonic()
     services = connect(Settings.load(), dry_run=dry_run)
     start_logging(services.redactor.text)
-    operator, since = Operator(services), services.now()
+    model = _CountedModel(services.model) if services.model else None
+    operator = Operator(replace(services, model=model))
     app = _find(services.applications.all(), name)
     home = operator.home(app)
     try:
-        result = _result(_until_peoples_turn(operator, app.key).incident, since)
+        result = _result(_until_peoples_turn(operator, app.key).incident)
         home.flush()
     except DryRunStop as stop:
         incident = home.incident(home.record(app.key).incident or "")
-        result = _result(incident, since)
+        result = _result(incident)
         if not as_json:
             console().print(page(stop.post.title, stop.post.body))
             if (last := incident.attempts[-1]).passed:
@@ -54,6 +69,7 @@ def run(name: str, *, dry_run: bool, as_json: bool) -> None:
     except SdoError as error:
         raise PermanentError(services.redactor.text(str(error))) from None
     if as_json:
+        result = replace(result, model_calls=model.calls if model else 0)
         print(json.dumps(asdict(result) | {"seconds": round(time.monotonic() - started, 1)}))
     else:
         print(_sentence(app.key.name, result, dry_run))
@@ -92,16 +108,15 @@ def _until_peoples_turn(operator: Operator, key: AppKey) -> Situation:
         time.sleep(POLL_SECONDS)
 
 
-def _result(incident: Incident | None, since: datetime) -> Result:
+def _result(incident: Incident | None) -> Result:
     if incident is None:
         return Result("healthy")
-    calls = sum(attempt.cost.model_calls for attempt in incident.attempts if attempt.at >= since)
     proposal = incident.proposal
     shown = incident.attempt(proposal.attempt) if proposal else incident.attempts[-1]
     level = shown.verdict.level if shown.verdict else None
     if proposal:
-        return Result("proposed", proposal.pull.number, level, calls, proposal.url)
-    return Result("proposed" if shown.passed else "escalated", None, level, calls, incident.issue_url)
+        return Result("proposed", proposal.pull.number, level, url=proposal.url)
+    return Result("proposed" if shown.passed else "escalated", None, level, url=incident.issue_url)
 
 
 def _sentence(name: str, result: Result, dry_run: bool) -> str:

@@ -16,7 +16,7 @@ from bot.knowledge.chronicle import Account, Story
 from bot.knowledge.grounds import Present
 from bot.knowledge.recovery import Cure, Recovery
 from bot.manifests.workspace import Sources
-from bot.phases import commands, understand
+from bot.phases import commands, harden, understand
 from bot.phases.knowledge import propose_digests, propose_knowledge
 from bot.phases.monitor import digest
 from bot.phases.turn import Turn
@@ -24,7 +24,7 @@ from bot.phases.turn import Turn
 log = logging.getLogger(__name__)
 COMMITS = 5
 # More to learn from a repair that was not simply recalled. Each may be run again after a kill.
-AFTER_A_REPAIR: tuple[Callable[[Turn, Incident], None], ...] = ()
+AFTER_A_REPAIR: tuple[Callable[[Turn, Incident], None], ...] = (harden.request,)
 
 
 def learn(turn: Turn) -> None:

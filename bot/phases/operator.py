@@ -16,6 +16,7 @@ from bot.phases.alerts import Alerts
 from bot.phases.ci import ci_result
 from bot.phases.consent import Consent
 from bot.phases.gate import Gate, closed_by_sdo
+from bot.phases.harden import Hardener
 from bot.phases.home import Home
 from bot.phases.live_checks import LiveChecks
 from bot.phases.monitor import Monitor
@@ -54,7 +55,8 @@ class Operator:
     """Different applications may be reconciled side by side, but each by one thread at a time."""
 
     def __init__(self, services: Services) -> None:
-        self.services = services
+        self._hardener = Hardener(services)
+        self.services = replace(services, pool=self._hardener.courtesy.for_repairs)
         self._gate, self._monitor, self._references = Gate(services), Monitor(), References(services)
         self.alerts, self._checks = Alerts(services), LiveChecks(services)
         self._homes: dict[str, Home] = {}
@@ -74,6 +76,7 @@ class Operator:
             if not asked and self._consent.holds_back(turn.situation) and step is not Step.RECORD_HEALTHY:
                 return turn.situation
             if step is Step.WAIT:
+                self._hardener.tend(turn, wait=asked)
                 knowledge.deliver(turn)
                 return turn.situation
             ACTIONS[step](turn)
