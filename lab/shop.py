@@ -26,6 +26,14 @@ RELEASES: dict[str, tuple[Edit, ...]] = {
         ),
         Edit("src/shop/checkout.py", '"skus": skus, ', '"skus": skus, "currency": CURRENCY, '),
     ),
+    # A change to what all the services share.
+    "1.2.0": (
+        Edit(
+            "src/shop/service.py",
+            "    all_routes: ",
+            '    log.info("prices are in %s", os.environ["CURRENCY"])\n    all_routes: ',
+        ),
+    ),
     "20250114": (),
 }
 

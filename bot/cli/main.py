@@ -140,6 +140,48 @@ def serve(*, host: str = "127.0.0.1", port: int = 8080) -> None:
     run(host, port)
 
 
+kb = App(name="kb", help="Lint, search and expire the knowledge in a checkout. Needs no cluster.")
+app.command(kb)
+
+
+@kb.command
+def lint(path: Path = Path(), /, *, as_json: AsJson = False) -> int:
+    """Report all that SDO would refuse in kb/ and policies/, with file and line. Exits 1 on an error."""
+    from bot.cli.kb import lint
+
+    return lint(path, as_json=as_json)
+
+
+@kb.command
+def search(*words: str, path: Path = Path(), limit: int = 10, as_json: AsJson = False) -> None:
+    """Find post-mortems and notes, best first.
+
+    Parameters
+    ----------
+    path
+        The checkout.
+    limit
+        The most results.
+    """
+    from bot.cli.kb import search
+
+    search(" ".join(words), path, limit=limit, as_json=as_json)
+
+
+@kb.command
+def expire(path: Path = Path(), /, *, write: bool = False, as_json: AsJson = False) -> None:
+    """List the lessons that rest on something that the checkout no longer has.
+
+    Parameters
+    ----------
+    write
+        Mark them as retired, with the reason, for you to commit.
+    """
+    from bot.cli.kb import expire
+
+    expire(path, write=write, as_json=as_json)
+
+
 def main() -> None:
     try:
         app()

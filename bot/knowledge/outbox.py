@@ -1,18 +1,23 @@
 """Pages on their way into kb/. They wait in SDO's state, so that a kill or a slow reviewer loses none."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from hashlib import sha256
 from typing import Literal
 
 from codeowners import CodeOwners
 from pydantic import Field
 
+from bot.domain.errors import RenderError, UnsupportedSourceError
 from bot.domain.values import Value
+from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of
+from bot.policy.user_files import UserFileError
 
 OUTBOX = "knowledge/outbox.json"
 ENTRIES_TO_A_PULL = 12
 REMEMBERED_KEYS = 2000
 CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # The first one counts.
+SKIP = "+argocd:skip-file-rendering"
 Owners = tuple[str, ...]
 
 
@@ -86,6 +91,14 @@ class Outbox(Value):
 
 def digest(text: str | None) -> str:
     return "" if text is None else sha256(text.encode()).hexdigest()[:20]
+
+
+def keep_from_argocd(path: str, content: bytes) -> None:
+    """Raises if an application at the top of the repository, with `recurse`, would deploy this file or fail on it."""
+    with suppress(RenderError, UnsupportedSourceError):
+        if not (path.endswith(MANIFEST_EXTENSIONS) and manifests_of(content, path)):
+            return
+    raise UserFileError(f"Argo CD would take this for a manifest; put `{SKIP}` in a comment or a value", path, 1)
 
 
 def code_owners(read: Callable[[str], bytes | None]) -> Callable[[str], Owners]:

@@ -8,7 +8,17 @@ from functools import partial
 from bot.domain.errors import PermanentError
 from bot.domain.forge import Thread
 from bot.knowledge.digests import digests
-from bot.knowledge.outbox import ENTRIES_TO_A_PULL, OUTBOX, Batch, Draft, Entry, Outbox, code_owners, digest
+from bot.knowledge.outbox import (
+    ENTRIES_TO_A_PULL,
+    OUTBOX,
+    Batch,
+    Draft,
+    Entry,
+    Outbox,
+    code_owners,
+    digest,
+    keep_from_argocd,
+)
 from bot.knowledge.shelf import Shelf
 from bot.manifests.workspace import text_at
 from bot.phases.commands import from_writers
@@ -93,6 +103,7 @@ class Courier:
             replaces=digest(old),
         )
         if new != old and not self.outbox.knows(entry.key):
+            keep_from_argocd(path, (new or "").encode())
             draft = Draft(text=new and self._redacted(old or "", new))
             self._home.update(
                 lambda: {OUTBOX: self.outbox.with_entry(owners, entry), entry.draft_path: draft}, f"Draft {path}"
