@@ -14,6 +14,7 @@ from bot.domain.values import Value
 Origin = Literal["recall", "reference", "undo", "agent", "person", "revert"]
 CI = "CI"
 AMENDED = " (amended)"
+CheckOutcome = Literal["passed", "failed", "inconclusive", "not run"]
 Level = Literal["verified", "unverified", "failed"]
 
 
@@ -55,9 +56,14 @@ class Candidate(Value):
 
 class CheckResult(Value):
     check: str
-    outcome: Literal["passed", "failed", "not run"]
+    outcome: CheckOutcome
     detail: str
+    log: str = Field("", description="The end of the log of what failed.")
     proves: bool = Field(False, description="Running pods failed without the change, and pass with it.")
+
+    def __str__(self) -> str:
+        last_words = self.log.rpartition("\n")[2].replace("`", "'").strip()
+        return f"{self.check}: {self.detail}" + (f" Its log ends: `{last_words}`" if last_words else "")
 
 
 class Verdict(Value):
@@ -81,8 +87,8 @@ class Verdict(Value):
 
     @property
     def summary(self) -> str:
-        telling = "failed" if self.level == "failed" else "not run"
-        return " ".join(f"{r.check}: {r.detail}" for r in self.results if r.outcome == telling)
+        telling = ("failed",) if self.level == "failed" else ("inconclusive", "not run")
+        return " ".join(str(result) for result in self.results if result.outcome in telling)
 
 
 class Attempt(Value):

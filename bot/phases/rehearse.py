@@ -35,7 +35,7 @@ def trial_of(case: Case, after: Rendering, home: Home, *, undo: bool = False) ->
     key, left = case.view.app.key, {f.fingerprint for f in case.findings_in(after) if f.severity == "error"}
     return Trial(
         production=case.view,
-        redactor=case.redactor,
+        redactor=case.redactor.knowing(after.values()),
         candidate=after,
         broken=case.broken,
         healthy=case.comparison.rendering if case.comparison else None,

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import Literal
 
-from bot.domain.candidates import CheckResult
+from bot.domain.candidates import CheckOutcome, CheckResult
 from bot.domain.symptoms import Symptom
 from bot.rehearsal.baselines import Baseline
 from bot.rehearsal.copies import Copy
@@ -12,15 +11,11 @@ from bot.rehearsal.doubts import Doubt
 from bot.rehearsal.waves import Phase
 from bot.reports.templating import clip, count, duration
 
-CheckOutcome = Literal["passed", "failed", "not run", "inconclusive"]
 MOST_NAMED = 3
 
 
 def rehearsal(outcome: CheckOutcome, detail: str, *, log: str = "", proves: bool = False) -> CheckResult:
-    words = " / ".join(log.replace("`", "'").splitlines()[-3:])
-    detail += f" Its log ends: `{words}`" if words else ""
-    shown = "not run" if outcome == "inconclusive" else outcome
-    return CheckResult(check="Rehearsal", outcome=shown, detail=detail, proves=proves)
+    return CheckResult(check="Rehearsal", outcome=outcome, detail=detail, log=log, proves=proves)
 
 
 def reproduction(baseline: Baseline, symptoms: Sequence[Symptom], *, renders: bool) -> CheckResult:
@@ -37,7 +32,8 @@ def reproduction(baseline: Baseline, symptoms: Sequence[Symptom], *, renders: bo
         detail = f"In a sealed copy of the broken revision, {shown}."
     if baseline.shows_fault and not baseline.missed:
         return CheckResult(check="Reproduction", outcome="passed", detail=detail)
-    return CheckResult(check="Reproduction", outcome="not run", detail=detail)
+    outcome: CheckOutcome = "inconclusive" if symptoms and renders else "not run"
+    return CheckResult(check="Reproduction", outcome=outcome, detail=detail)
 
 
 def cure(baseline: Baseline, held: timedelta, copy: Copy) -> str:

@@ -156,7 +156,7 @@ def _ends_alike(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial)
         return False
     if symptom.ailment is Ailment.OUT_OF_MEMORY:
         return True
-    log = watch.scene.log(symptom)
+    log = watch.scene.log(symptom, trial.redactor)
     # In a first deployment, a pod may crash only because its neighbours are not up yet.
     if symptom.patience > CRASH_PATIENCE and (not log or _NEIGHBOURS.search(log)):
         return False
@@ -167,7 +167,7 @@ def _ends_alike(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial)
     cause = next((line for line in reversed(lines) if TROUBLE.search(line)), None)
     if cause is None or "probe" in original.message:
         return ("probe" in symptom.message) == ("probe" in original.message)
-    return any(alike(trial.redactor.text(line), cause) for line in log.splitlines())
+    return any(alike(line, cause) for line in log.splitlines())
 
 
 def alike(one: str, other: str) -> bool:

@@ -25,7 +25,7 @@ class Inquest:
     def __init__(self, staging: Staging, watch: Watch, troubles: list[Symptom], failures: list[Failure]) -> None:
         self._staging, self._trial, self._watch = staging, staging.trial, watch
         self._troubles, self._failures = troubles, failures
-        self._log = next(filter(None, map(staging.scene.log, troubles)), "")
+        self._log = next(filter(None, (staging.scene.log(each, self._trial.redactor) for each in troubles)), "")
 
     def result(self) -> CheckResult:
         wrong = listed([*map(told, self._troubles), *map(str, self._failures)])

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from bot.diagnosis.logs import fold
+from bot.diagnosis.redaction import Redactor
 from bot.diagnosis.symptoms import find_symptoms
 from bot.diagnosis.view import ClusterView, Pod, condition, moment
 from bot.domain.applications import AppKey, Application
@@ -79,13 +80,14 @@ class Scene:
             start_ups={self._present[pod.workload].origin: _start_up(pod) for pod in view.pods if pod.ready},
         )
 
-    def log(self, symptom: Symptom) -> str:
-        """The end of it, not yet redacted."""
+    def log(self, symptom: Symptom, redactor: Redactor) -> str:
+        """It is redacted before it is cut: half a secret would not be recognised."""
         if not (symptom.pod and symptom.container):
             return ""
         place = self.stage.namespace, symptom.pod, symptom.container
         ended = self.stage.environment.logs(*place, previous=True) if symptom.tried_at else ""
-        return fold(self.at_home(ended or self.stage.environment.logs(*place, previous=False)), LOG_LINES)
+        log = ended or self.stage.environment.logs(*place, previous=False)
+        return fold(redactor.text(self.at_home(log)), LOG_LINES)
 
     def at_home(self, text: str) -> str:
         """Whoever reads a verdict must not take the rehearsal's namespace for part of the fault."""
