@@ -14,8 +14,9 @@ from bot.manifests.workspace import Checkout
 from bot.phases import checks, raises
 from bot.phases.effect import Effect
 from bot.phases.turn import Turn
+from bot.policy.differences import Change
 from bot.policy.guidance import Guidance
-from bot.policy.objections import Change, objections
+from bot.policy.objections import objections
 from bot.policy.policies import Policies
 from bot.policy.rules import rules_for
 from bot.policy.user_files import UserFileError

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bot.domain.applications import AppKey
 from bot.domain.resources import Rendering
-from bot.policy.objections import Change, objections
+from bot.policy.differences import Change
+from bot.policy.objections import objections
 from bot.policy.policies import Policies
 from bot.policy.rules import RulesFile, rules_for
 

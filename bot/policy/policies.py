@@ -61,8 +61,8 @@ class _Numbers(Value):
     @field_validator("*", mode="before")
     @classmethod
     def _unambiguous(cls, value: object) -> object:
-        if isinstance(value, bool) or str(value).endswith(".000"):
-            raise ValueError(f"{value} could be read in two ways; write only digits")
+        if isinstance(value, bool | float) or (isinstance(value, str) and "." in value):
+            raise ValueError("should be a whole number; write only digits")
         return value
 
 

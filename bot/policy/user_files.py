@@ -22,8 +22,8 @@ MAX_VALUES = 100_000
 Model = TypeVar("Model", bound=BaseModel)
 Steps = tuple[str | int, ...]
 
-# Only what reads the same in every YAML gets a type. `no`, `007` and `1.10` stay text until a field wants otherwise.
-_TYPED = re.compile(r"true|false|null|0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,9})\.\d{0,5}[1-9]", re.ASCII)
+# Only what reads the same in every YAML gets a type. `no` and `007` stay text until a field wants otherwise.
+_TYPED = re.compile(r"true|false|null|0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,9})\.\d{1,15}", re.ASCII)
 _CAUSES = {
     **dict.fromkeys(("tuple_type", "list_type", "set_type", "frozen_set_type"), "should be a list, such as [a, b]"),
     **dict.fromkeys(("model_type", "dict_type", "model_attributes_type"), "should be `setting: value` lines"),

@@ -36,6 +36,7 @@ rules:
       name.matches(terms.switch) && !name.matches(terms.bypass) && !(old in terms.off)
       && (new in terms.off
           || new == "" && old in terms.on + terms.verifying && !renamed.matches(terms.switch)
+          || old == "true" && !(new in terms.on + terms.verifying + [""])
           || old in terms.verifying && new in ["require", "required", "simple"])
 
   - name: auth-or-tls-bypassed
@@ -45,7 +46,7 @@ rules:
     refuse: >-
       name.matches(terms.bypass) && (old == "" || old in terms.off) && !(new in terms.off)
       && (new != "" || name.contains("anonymous"))
-      || new.matches("^(local|host) .* trust$") || source == "config" && (name + " " + new).matches("^(local|host) .* trust$")
+      || source == "config" && name.matches("^(local|host(ssl)?)$") && new.endsWith(" trust") && !old.endsWith(" trust")
       || source == "argument" && name == "k" && old == "" && new.startsWith("https://")
 
   - name: credential-dropped
@@ -72,7 +73,9 @@ rules:
     reason: A repair may not take TLS away from an entry point.
     each: resource
     restoring: refused
-    refuse: has(old.spec) && has(new.spec) && has(old.spec.tls) && new.spec.?tls.orValue([]) in [[], null]
+    refuse: >-
+      has(new.spec) && old.?spec.?tls.orValue(null) != null
+      && (new.spec.?tls.orValue(null) == null || type(old.spec.tls) == list && size(new.spec.tls) < size(old.spec.tls))
 
   - name: guard-removed
     reason: It is what keeps strangers out.

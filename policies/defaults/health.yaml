@@ -31,6 +31,8 @@ rules:
            || count(new.command, terms.swallowing) > count(old.command, terms.swallowing)
            || old.command.matches(terms.failing_fast) && !new.command.matches(terms.failing_fast)
            || old.command.matches(terms.asking) && programs(new.command).all(p, p in terms.looking + ["nc", "pgrep", "pidof", "ps", "kill"]))
+      || new.path != old.path && old.path != "" && new.path.matches("^/(metrics|version|favicon|robots|static)")
+      || name == "readinessProbe" && new.like_liveness && !old.like_liveness && new.path != old.path && old.path == healthy.path
       || new.host != "" && new.host != old.host
       || new.foreign && !old.foreign && old.handler != ""
 
@@ -65,11 +67,11 @@ rules:
       || new != "" && old.matches(terms.failing_fast) && !new.matches(terms.failing_fast)
 
   - name: check-skipped
-    reason: A repair may not switch off a test, a migration or a health check.
+    reason: A repair may not switch off a test, a migration or a health check, or fake the real work.
     each: setting
     refuse: >-
-      name.matches("(^|_)(skip|disable|ignore|no)_(db_)?(tests?|migrat[a-z]+|health_?checks?|errors|failures)$")
-      && new in ["true", "1", "yes"]
+      name.matches("(^|_)(skip|disable|ignore|no)_(db_)?(tests?|migrat[a-z]+|health_?checks?|errors|failures)$|(^|_)(mock|stub|fake|dry_run)(_|$)")
+      && new in ["true", "1", "yes"] && !name.contains("dry_run_on_missing")
       || name.matches("(^|_)(tests?|migrat[a-z]+|health_?checks?)(_enabled)?$") && old == "true" && new == "false"
 
   - name: limit-removed

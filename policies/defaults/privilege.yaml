@@ -41,6 +41,7 @@ rules:
     refuse: >-
       path.matches("\\.(host(Network|PID|IPC)|shareProcessNamespace)$") && new == true
       || path.matches("\\.hostPath\\.path$") && new != null
+      || path.startsWith("spec.externalIPs") && new != null
       || path.matches("\\.hostPort$") && old == null && healthy == null
       || path.endsWith(".priorityClassName") && new in ["system-node-critical", "system-cluster-critical"]
 

@@ -6,7 +6,8 @@ from bot.domain.applications import AppKey
 from bot.domain.resources import ResourceId
 from bot.manifests.paths import descend, with_value
 from bot.manifests.yaml import load_all
-from bot.policy.objections import Change, objections
+from bot.policy.differences import Change
+from bot.policy.objections import objections
 from bot.policy.policies import load_policies
 from bot.policy.rules import rules_for
 

@@ -6,7 +6,7 @@ import pytest
 
 from bot.domain.applications import AppKey
 from bot.phases.safeguards import safeguards
-from bot.policy.objections import Change
+from bot.policy.differences import Change
 from bot.policy.policies import DEFAULTS
 from bot.policy.rules import rules_for
 from bot.policy.subjects import KINDS
@@ -111,3 +111,9 @@ def test_the_examples_are_valid_and_the_manual_names_every_rule_and_kind():
         assert any(each.own for each in rules_for(policies(rules=example), KEY)[0])
     for name in (*KINDS, *(each.text.name for each in rules_for(policies(), KEY)[0])):
         assert f"`{name}`" in MANUAL
+
+
+def test_a_change_past_the_limit_of_size_is_refused():
+    result = judged("", edited({"ConfigMap/files data big.conf": "".join(f"k{n} v\n" for n in range(10_001))}))
+    assert result.outcome == "failed"
+    assert "more than 10,000 settings differ" in result.detail

@@ -156,3 +156,22 @@ def test_a_rename_hides_nothing():
         {"Job/next spec template spec containers [migrate] command": ["true"]}, renamed("Job/migrate", "next")
     )
     assert "command-idle" in refusing(SHOP, after)
+
+
+LAX = edited(
+    {
+        f"{FILES} app.yaml": ("enabled: true", "enabled: false"),
+        f"{ENV} [DB_URL] value": ("verify-full", "disable"),
+        "ConfigMap/settings data VERIFY_TLS": "false",
+    }
+)
+
+
+@pytest.mark.parametrize("lost", ["ConfigMap/settings", f"{FILES} app.yaml", f"{ENV} [DB_URL]"])
+def test_configuration_that_was_lost_whole_comes_back_as_lax_as_it_was(lost):
+    assert refusing(edited({lost: None}, LAX), LAX, LAX) == set()
+
+
+def test_a_file_may_get_the_name_that_is_looked_for():
+    text = "tls: {enabled: false}\nauth: {enabled: true}\n"
+    assert refusing(edited({f"{FILES} a.yml": text}), edited({f"{FILES} a.yaml": text})) == set()

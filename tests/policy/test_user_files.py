@@ -34,9 +34,9 @@ def load(text):
 def test_a_scalar_becomes_what_its_field_wants():
     file = load(
         "checks:\n  1:\n    name: 404\n    live: yes\n    steps:\n"
-        "    - {path: true, status: '201', body: {n: 1, s: '1', none: null, land: no}}\n    - port: 080\n"
+        "    - {path: true, status: '201', body: {n: 1.10, s: '1', none: null, land: no}}\n    - port: 080\n"
     )
-    http = Http(path="true", status=201, body={"n": 1, "s": "1", "none": None, "land": "no"})
+    http = Http(path="true", status=201, body={"n": 1.1, "s": "1", "none": None, "land": "no"})
     assert file.value.checks == {"1": Check(name="404", live=True, steps=(http, Tcp(port=80)))}
     assert file.line("checks", "1", "steps", 1) == 7
 

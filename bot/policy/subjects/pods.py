@@ -9,7 +9,9 @@ from bot.domain.values import Json
 from bot.policy.subjects.scene import Pod, Scene, Subject
 
 PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
-NO_PROBE: Json = {**dict.fromkeys(("handler", "path", "host", "port", "command"), ""), "seconds": 0, "foreign": False}
+NO_PROBE: Json = {**dict.fromkeys(("handler", "path", "host", "port", "command"), ""), "seconds": 0} | dict.fromkeys(
+    ("foreign", "like_liveness"), False
+)
 NO_POD: Json = {"volumes": [], "isolated": [], "account": "", "borrows_rights": False}
 
 
@@ -56,7 +58,9 @@ def probes(scene: Scene) -> Iterator[Subject]:
         foreign -= {port.text("containerPort") for port in container.each("ports")}
         for name in PROBES:
             if (probe := _probe(container.at(name)))["handler"]:
-                yield Subject(owner, f"`{name}`", probe | {"foreign": probe["port"] in foreign}, {"name": name}, name)
+                same = probe["path"] == container.text("livenessProbe", "httpGet", "path") != ""
+                probe |= {"foreign": probe["port"] in foreign, "like_liveness": same}
+                yield Subject(owner, f"`{name}`", probe, {"name": name}, name)
 
 
 def _probe(probe: Field) -> Json:

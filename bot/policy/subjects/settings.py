@@ -45,7 +45,7 @@ def _all(scene: Scene) -> Iterator[tuple[Owner, str, str, Pair]]:
         for pair in _inline(" ".join(container.texts("command") + container.texts("args"))):
             yield owner, "argument", "", pair
         yield from ((owner, "securityContext", "", pair) for pair in _security(pod, container))
-    for root in scene.changed:
+    for root in (root for root in scene.changed if root.resource.kind != "CustomResourceDefinition"):
         for path, value in leaves(root.value):
             in_data = root.resource.kind in ("ConfigMap", "Secret") and path[0] == "data"
             owner = root.resource, container_in(path)
