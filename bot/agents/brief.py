@@ -22,6 +22,7 @@ from bot.knowledge.shelf import Shelf
 from bot.manifests.schema import Schemas
 from bot.manifests.trace import Tracer
 from bot.manifests.workspace import FileError, Workspace
+from bot.policy.guidance import Guidance
 from bot.reports.templating import render
 
 LISTED_PATHS = 60
@@ -41,6 +42,7 @@ class Assignment:
     schemas: Schemas
     shelf: Shelf
     records: Records
+    guidance: Guidance
     remarks: Sequence[Comment]  # From people who may write.
     architecture: str = ""
     metrics: MetricsTools | None = None
@@ -75,6 +77,7 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         overrides=[override.field for override in case.sources.outside_git],
         memory=Adviser(assignment.shelf, case).briefing().strip(),
         remarks=assignment.remarks,
+        policy=assignment.guidance.notes(),
         architecture=assignment.architecture,
     )
 

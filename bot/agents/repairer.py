@@ -63,8 +63,8 @@ class Repairer:
         return page(record.partition("</brief>")[2].lstrip(), first_line)
 
     def render(self, resource: str = "") -> str:
-        """Render as Argo CD would, and show how your edits change the manifests, with schema errors and broken
-        references. With `resource` (`Kind/name`), show that whole manifest instead."""
+        """Render as Argo CD would, and show how your edits change the manifests, with schema errors, broken
+        references and what the policies refuse. With `resource` (`Kind/name`), show that whole manifest instead."""
         rendering = self._workspace.render()
         masked = self._case.masked(rendering)
         if resource:
@@ -73,6 +73,9 @@ class Repairer:
         broken = (f for f in self._case.findings_in(rendering) if f.severity == "error")
         objections = [f"Schema error in {problem}" for problem in problems]
         objections += (f"Broken reference in {finding.resource}: {finding.message}" for finding in broken)
+        guidance = self._assignment.guidance
+        edited = [edit.path for patch in self._workspace.patches() for edit in patch.edits]
+        objections += (f"Policy: {each}" for each in (*guidance.off_limits(edited), *guidance.objections(rendering)))
         diff = unified(self._case.masked(self.start), masked)
         return "\n".join([diff or "The rendered manifests are unchanged.", *objections])
 
@@ -101,6 +104,14 @@ class Repairer:
     def escalate(self, diagnosis: Words) -> Conclusion:
         """End with no change, when no safe edit would cure it or none is needed. In a short paragraph, tell
         a person what is wrong, the evidence, and exactly what to do or check next."""
+        with suppress(RenderError):
+            if (patches := self._workspace.patches()) and self._assignment.guidance.objections(
+                self._workspace.render()
+            ):
+                title, fix = "Make a change that the policies forbid", "The agent sees no other way."
+                return Conclusion(
+                    Candidate(title=title, cause=diagnosis, fix=fix, patches=patches, for_others_too=True, asks=True)
+                )
         return Conclusion(diagnosis)
 
     def _commit(self, sha: str) -> Commit:

@@ -13,6 +13,7 @@ from bot.domain.values import Value
 
 Origin = Literal["recall", "reference", "undo", "agent", "person", "revert"]
 CI = "CI"
+SAFEGUARDS = "Safeguards"
 AMENDED = " (amended)"
 CheckOutcome = Literal["passed", "failed", "inconclusive", "not run"]
 Level = Literal["verified", "unverified", "failed"]
@@ -38,6 +39,7 @@ class Candidate(Value):
     rendered_diff: str = ""
     guess: bool = Field(False, description="The change is suspect only for want of another.")
     for_others_too: bool = Field(False, description="It is meant to reach every application that shares its files.")
+    asks: bool = Field(False, description="The policies forbid it, and the agent sees no other way.")
     advice: tuple[str, ...] = Field((), description="What people must do besides merging it.")
     signature: str = Field("", description="Equal for candidates that render the same changes.")
     kept: tuple[FieldChange, ...] = Field((), description="The culprit's changes that stay.")
@@ -108,6 +110,12 @@ class Attempt(Value):
         if self.candidate is None or self.verdict is None:
             raise ValueError(f"attempt {self.number} has no judged candidate")
         return self.candidate, self.verdict
+
+    @property
+    def forbidden(self) -> str | None:
+        """What the policies say against it, if nothing else has failed it."""
+        failed = [result for result in self.verdict.results if result.outcome == "failed"] if self.verdict else []
+        return failed[0].detail if [result.check for result in failed] == [SAFEGUARDS] else None
 
     @property
     def passed(self) -> bool:

@@ -78,10 +78,10 @@ class Home:
         return Shelf(self.repository, commit or self.head, key, self._library)
 
     def record(self, key: AppKey) -> AppRecord:
-        return self.read(_path("apps", key), AppRecord) or AppRecord()
+        return self.read(state_path("apps", key), AppRecord) or AppRecord()
 
     def healthy(self, key: AppKey) -> Healthy | None:
-        return self.read(_path("healthy", key), Healthy)
+        return self.read(state_path("healthy", key), Healthy)
 
     def incident(self, incident_id: str) -> Incident:
         incident = self.read(f"incidents/{incident_id}.json", Incident)
@@ -92,7 +92,7 @@ class Home:
     def note_healthy(self, key: AppKey, healthy: Healthy) -> None:
         """Written with the next save or flush: one commit to a monorepo moves every application in it."""
         with self._lock:
-            self._unwritten[_path("healthy", key)] = _json(healthy)
+            self._unwritten[state_path("healthy", key)] = _json(healthy)
 
     def flush(self) -> None:
         with self._lock:
@@ -101,7 +101,7 @@ class Home:
 
     def save(self, key: AppKey, record: AppRecord, incident: Incident | None, message: str) -> None:
         """Fails, and writes nothing, if another SDO has saved this application since `record` was read."""
-        files = {_path("apps", key): _json(record.but(version=record.version + 1))}
+        files = {state_path("apps", key): _json(record.but(version=record.version + 1))}
         if incident:
             files[f"incidents/{incident.id}.json"] = _json(self._services.redactor.value(incident))
 
@@ -155,7 +155,7 @@ class Home:
             ) from error
 
 
-def _path(folder: str, key: AppKey) -> str:
+def state_path(folder: str, key: AppKey) -> str:
     return f"{folder}/{key.instance}/{key.namespace}/{key.name}.json"
 
 

@@ -14,8 +14,7 @@ from bot.domain.resources import FieldChange
 from bot.domain.symptoms import Ailment, Symptom
 from bot.domain.values import Value
 from bot.manifests.quantities import quantity
-from bot.phases.home import Home
-from bot.phases.home import _path as state_path
+from bot.phases.home import Home, state_path
 from bot.phases.turn import Turn
 
 REMEMBERED = 50

@@ -18,10 +18,11 @@ from bot.domain.errors import PermanentError, UnsupportedSourceError
 from bot.domain.incidents import Incident
 from bot.manifests.schema import Schemas
 from bot.manifests.workspace import Workspace
-from bot.phases import commands, understand
+from bot.phases import commands, safeguards, understand
 from bot.phases.judge import Judge
 from bot.phases.recall import recall
 from bot.phases.turn import Turn
+from bot.policy.rules import rules_for
 from bot.reports.templating import clip
 
 LONGEST_MESSAGE = 2000
@@ -67,6 +68,7 @@ def _attempt(turn: Turn, origin: Origin, find: Finder) -> None:
         with turn.case() as case:
             symptoms = tuple(case.redactor.value(symptom) for symptom in case.symptoms)
             incident = incident.but(evidence=case.evidence, symptoms=symptoms)
+            rules_for(turn.home.policies, turn.situation.app.key)  # If they are invalid, nothing is spent.
             if instructions := set_outside_git(case):
                 attempt = attempt.but(note=case.redactor.text(instructions), final=True)
             else:
@@ -117,6 +119,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
         schemas=Schemas(services.environment),
         shelf=turn.home.shelf(turn.situation.app.key),
         records=records,
+        guidance=safeguards.guidance(turn, case),
         remarks=commands.remarks(services.forge, incident),
         architecture=understand.provisional(turn, case, workspace),
         metrics=MetricsTools(services.metrics, services.now) if services.metrics else None,
@@ -124,7 +127,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
     run = repairer.repair(assignment, services.model, turn.situation.limits)
     records.write(attempt.number, case.redactor.text(transcript(run.messages)))
     if isinstance(run.conclusion, Candidate):
-        return attempt.but(cost=run.cost, candidate=run.conclusion)
+        return attempt.but(cost=run.cost, candidate=run.conclusion, final=run.conclusion.asks)
     return attempt.but(cost=run.cost, note=run.conclusion or run.note, final=run.ending != "stalled")
 
 

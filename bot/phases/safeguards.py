@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.diagnosis.case import Case
 from bot.domain.applications import AppKey
-from bot.domain.candidates import CheckResult
+from bot.domain.candidates import SAFEGUARDS, CheckResult
 from bot.domain.errors import PermanentError, RenderError
 from bot.domain.resources import Rendering
 from bot.manifests.workspace import Checkout
@@ -22,7 +22,6 @@ from bot.policy.rules import rules_for
 from bot.policy.user_files import UserFileError
 from bot.reports.templating import count
 
-SAFEGUARDS = "Safeguards"
 SHOWN = 5
 _SYNTAX = re.compile(rb"""[\s"':,\[\]{}-]""")
 
