@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from bot.agents.explorer_plan import Territory
+from bot.agents.explorer_plan import Territory, without_licence
 from bot.agents.file_tools import FileReader
 from bot.agents.loop import Conversation, Run
 from bot.agents.tools import Conclusion, Tool, ToolError
@@ -122,7 +122,7 @@ class Explorer:
         texts = {}
         for path in territory.files:
             try:
-                texts[path] = self._files.visible(path)
+                texts[path] = without_licence(self._files.visible(path))
             except ToolError:
                 continue
         return render(

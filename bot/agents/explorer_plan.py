@@ -13,6 +13,7 @@ CHARACTERS_OF_AN_EXPLORER = 64_000
 COMPONENTS_OF_AN_EXPLORER = 5
 LISTED_OF_A_COMPONENT = 30
 _ENTRY = re.compile(r"(?i)^(__)?(main|index|app|program|startup)(__)?$|(server|application|config|settings|routes?)$")
+_OPENING_COMMENT = re.compile(r"\A(?:#!.*\n\s*)?(?:/\*(?s:.*?)\*/|(?:(?://|#).*\n)+)\s*")
 
 
 @dataclass
@@ -40,6 +41,12 @@ def territories(components: Sequence[Component], codebase: Codebase) -> list[Ter
     return found
 
 
+def without_licence(text: str) -> str:
+    """In a small file the licence is most of the tokens."""
+    opening = _OPENING_COMMENT.match(text)
+    return text[opening.end() :] if opening and re.search("(?i)copyright.*\n(?s:.*)licen[cs]e", opening[0]) else text
+
+
 def _fits(single: Territory, territory: Territory) -> bool:
     size = sum((territory.files | single.files).values())
     return len(territory.components) < COMPONENTS_OF_AN_EXPLORER and size <= CHARACTERS_OF_AN_EXPLORER
@@ -57,7 +64,7 @@ def _alone(component: Component, codebase: Codebase) -> Territory:
 
     territory, room = Territory([component]), CHARACTERS_OF_A_COMPONENT
     for path in sorted(codebase.program(component.source), key=rank):
-        size = len(codebase.text(path))
+        size = len(without_licence(codebase.text(path)))
         if 0 < size <= room and not rank(path)[0]:
             territory.files[path] = size
             room -= size
