@@ -119,7 +119,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
         schemas=Schemas(services.environment),
         shelf=turn.home.shelf(turn.situation.app.key),
         records=records,
-        guidance=safeguards.guidance(turn, case),
+        guidance=safeguards.guidance(turn, case, workspace),
         remarks=commands.remarks(services.forge, incident),
         architecture=understand.provisional(turn, case, workspace),
         metrics=MetricsTools(services.metrics, services.now) if services.metrics else None,

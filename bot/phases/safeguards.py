@@ -1,16 +1,15 @@
 """Holds a change against policies/, in every application that it reaches."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
 
 from bot.diagnosis.case import Case
 from bot.domain.applications import AppKey
 from bot.domain.candidates import SAFEGUARDS, CheckResult
 from bot.domain.errors import PermanentError, RenderError
 from bot.domain.resources import Rendering
-from bot.manifests.workspace import Checkout
+from bot.manifests.workspace import Checkout, Workspace
 from bot.phases import checks, raises
 from bot.phases.effect import Effect
 from bot.phases.turn import Turn
@@ -22,6 +21,7 @@ from bot.policy.rules import rules_for
 from bot.policy.user_files import UserFileError
 from bot.reports.templating import count
 
+Texts = tuple[bytes | None, bytes | None]  # Of one file, before and after.
 SHOWN = 5
 _SYNTAX = re.compile(rb"""[\s"':,\[\]{}-]""")
 
@@ -41,11 +41,22 @@ def safeguards(policies: Policies, changes: Mapping[AppKey, Change]) -> CheckRes
     return checks.result(SAFEGUARDS, " ".join(found[:SHOWN] + more), f"None of {count(len(in_force), 'rule')} objects.")
 
 
-def guidance(turn: Turn, case: Case) -> Guidance:
+def guidance(turn: Turn, case: Case, workspace: Workspace) -> Guidance:
     before = None
     with suppress(RenderError):
         before = case.sources.render(case.sources.heads)
-    return Guidance(turn.home.policies, case.sources.app.key, partial(_own_change, turn, case, before))
+
+    def texts() -> Iterator[Texts]:
+        for patch in workspace.patches():
+            checkout = case.sources.checkout(patch.repository)
+            for edit in patch.edits:
+                now = workspace.read(checkout.prefix + edit.path) or ""
+                yield checkout.repository.read(checkout.head, edit.path), now.encode()
+
+    def change_to(after: Rendering) -> Change:
+        return _attributed(_own_change(turn, case, before, after), texts())
+
+    return Guidance(turn.home.policies, case.sources.app.key, change_to)
 
 
 def of_effect(turn: Turn, case: Case, effect: Effect, others: Iterable[AppKey]) -> CheckResult:
@@ -57,9 +68,9 @@ def of_effect(turn: Turn, case: Case, effect: Effect, others: Iterable[AppKey]) 
         before, after, healthy = (_sibling(case, key, checkout, at) for at in (checkout.head, merged, healthy_at))
         if after is not None:  # Otherwise the check of other applications says why not.
             changes[key] = Change(before, after, healthy)
-    if _only_mends_syntax(checkout, merged):
-        # What comes to light when a file parses again was put there by its authors.
-        changes = {k: Change(each.after, each.after) if each.before is None else each for k, each in changes.items()}
+    read = checkout.repository.read
+    for key, change in changes.items():
+        changes[key] = _attributed(change, ((read(checkout.head, path), read(merged, path)) for path in effect.edited))
     return safeguards(turn.home.policies, changes)
 
 
@@ -74,9 +85,10 @@ def _sibling(case: Case, key: AppKey, checkout: Checkout, commit: str | None) ->
     return None
 
 
-def _only_mends_syntax(checkout: Checkout, merged: str) -> bool:
-    repository = checkout.repository
-    return all(
-        len({_SYNTAX.sub(b"", repository.read(commit, path) or b"") for commit in (checkout.head, merged)}) == 1
-        for path in repository.changed_files(checkout.head, merged)
-    )
+def _attributed(change: Change, edited: Iterable[Texts]) -> Change:
+    """What comes to light when only punctuation is mended was put there by the file's authors."""
+    if change.before is None and all(
+        _SYNTAX.sub(b"", old or b"") == _SYNTAX.sub(b"", new or b"") for old, new in edited
+    ):
+        return Change(change.after, change.after)
+    return change

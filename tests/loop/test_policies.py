@@ -86,7 +86,8 @@ def test_mending_a_files_syntax_is_not_blamed_for_what_the_file_says(world, mode
     world.commit(
         "Follow the tag", (CART, "shop:1.0.0\n          args: [-m, shop.cart]", "shop\n          args: [-m, shop.cart")
     )
-    model.script = [calls(edit(CART, "shop.cart", "shop.cart]"), propose())]
+    model.script = [calls(edit(CART, "shop.cart", "shop.cart]"), ("render", {})), calls(propose())]
     world.break_without_a_commit()
     world.reconcile()
+    assert "Policy:" not in model.results[1]
     assert world.diff(world.threads[0]) == ["- args: [-m, shop.cart", "+ args: [-m, shop.cart]"]
