@@ -16,7 +16,7 @@ from bot.rehearsal.excuses import of_the_stage
 from bot.rehearsal.probes import Failure, concerning, probe
 from bot.rehearsal.scenes import Look, is_refusal
 from bot.rehearsal.trials import Trial
-from bot.rehearsal.watches import LEAST_PATIENCE, POLL_SECONDS, Watch
+from bot.rehearsal.watches import AT_ONCE, LEAST_PATIENCE, POLL_SECONDS, Watch
 
 # Argo CD calls these Healthy, and no pod's status shows them.
 SILENT = (Ailment.BROKEN_REFERENCE, Ailment.NO_ENDPOINTS, Ailment.CHECK_FAILED)
@@ -63,7 +63,7 @@ def reproduce(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
     if silent := [symptom for symptom in rest if symptom.ailment in SILENT]:
         _probe_it(watch, trial, baseline, silent, all_dials)
     if not watch.has_looked:  # Nothing here can show the incident, but the candidate must still be an upgrade.
-        baseline.instead = watch.until_steady(timedelta(0))
+        baseline.instead = watch.until_steady(AT_ONCE)
     baseline.missed = [symptom for symptom in rest if not any(_shows(each, symptom) for each in baseline.failures)]
     return baseline
 
@@ -72,21 +72,20 @@ def _probe_it(watch: Watch, trial: Trial, baseline: Baseline, silent: list[Sympt
     """Only once the pods that should answer are ready: before, anything fails."""
     failing = {symptom.resource for symptom in (*baseline.seen, *baseline.instead)}
     suspects = [symptom.resource for symptom in silent if symptom.ailment is not Ailment.CHECK_FAILED]
-    wanted = [dial for dial in concerning(all_dials, suspects) if dial.servers.isdisjoint(failing)]
+    unused = {dial for dial in dials(trial.healthy or {}, trial.home) if not dial.servers}
+    wanted = [d for d in concerning(all_dials, suspects) if d.servers.isdisjoint(failing) and d not in unused]
     checks = [c for c in trial.checks if not failing and any(s.name == c.name for s in silent)]
     servers = {server for dial in wanted for server in dial.servers}
-
-    def is_awaited(resource: ResourceId) -> bool:
-        return resource.kind != "Service" and (resource in servers or not failing)
-
     if not (wanted or checks):
         return
     watch.look()
     watch.scene.stage.run_python("", "", POD_SECONDS)  # Its pod may as well start beside the others.
-    if troubles := watch.until_steady(timedelta(0), is_awaited):
-        baseline.instead += troubles
-    elif watch.scene.is_applied:
-        baseline.failures += probe(watch.scene, wanted, (), PROBE_PATIENCE_SECONDS)
+    troubles = [] if failing else watch.until_steady(AT_ONCE, lambda resource: resource.kind != "Service")
+    baseline.instead += troubles
+    # With no old pods to serve it, a caller may well crash here on the address that production only fails to use.
+    if wanted and not watch.timed_out and not watch.until_steady(AT_ONCE, servers.__contains__):
+        baseline.failures += probe(watch.scene, wanted, (), PROBE_PATIENCE_SECONDS) if watch.scene.is_applied else []
+    if not troubles:
         baseline.failures += probe(watch.scene, (), checks, PROBE_PATIENCE_SECONDS)
 
 

@@ -172,6 +172,14 @@ def test_a_wrong_address_must_fail_from_a_pod_and_then_reach_the_right_server(ad
     assert outcome.level == level, outcome
 
 
+def test_an_address_that_has_always_led_nowhere_does_not_stand_in_the_way():
+    def shop(host):
+        return web(served("cart"), CART_URL=f"http://{host}", TRACING_URL="http://jaeger:4317")
+
+    trial = silent(shop("carts"), shop("cart"), shop("cart"))
+    assert Outcome(trial).level == "verified"
+
+
 def test_an_address_that_still_leads_nowhere_fails():
     broken, wrong, healthy = (web(served("cart"), CART_URL=f"http://cart:{port}") for port in (8080, 8081, 80))
     assert Outcome(silent(broken, wrong, healthy)).level == "failed"
