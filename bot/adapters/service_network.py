@@ -28,18 +28,21 @@ class ServiceNetwork:
             if not self._inside and time.monotonic() >= self._retry_at:
                 try:
                     authority = self._cluster.object("", "ConfigMap", namespace, "kube-root-ca.crt")
-                    address = self._api_service()
                 except PermanentError:
                     return False
-                if authority and address:
-                    self._inside = _answers(address, authority["data"]["ca.crt"])
+                if authority:
+                    address = self._api_service()
+                    self._inside = address is not None and _answers(address, authority["data"]["ca.crt"])
                     self._retry_at = time.monotonic() + RETRY_SECONDS
             return self._inside
 
     def _api_service(self) -> tuple[str, int] | None:
         if host := os.environ.get("KUBERNETES_SERVICE_HOST"):
             return host, int(os.environ.get("KUBERNETES_SERVICE_PORT", "443"))
-        service = self._cluster.object("", "Service", "default", "kubernetes")
+        try:
+            service = self._cluster.object("", "Service", "default", "kubernetes")
+        except PermanentError:
+            return None
         return (service["spec"]["clusterIP"], service["spec"]["ports"][0]["port"]) if service else None
 
 

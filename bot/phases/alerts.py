@@ -5,7 +5,6 @@ again or expires, so SDO neither withdraws a fix nor condemns one for want of a 
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -64,7 +63,7 @@ class Alerts:
     def __init__(self, services: Services) -> None:
         self._services, self._lock = services, Lock()
         self._heard: dict[Place, dict[int, _Heard]] = {}
-        self._watchers: defaultdict[Place, set[AppKey]] = defaultdict(set)
+        self._places: dict[AppKey, list[Place]] = {}
         self._listening_since = services.now()
 
     def receive(self, notification: Notification) -> set[AppKey]:
@@ -81,7 +80,7 @@ class Alerts:
                 if (not _overtaken(alert, last, now)) if last else (room := room - 1) >= 0:
                     self._heard.setdefault(place, {})[id_] = _heard(alert, group, now)
                     places.add(place)
-            return {key for place in places for key in self._watchers.get(place, ())}
+            return {key for key, own in self._places.items() if not places.isdisjoint(own)}
 
     def symptoms(self, app: Application, incident: Incident | None) -> list[Symptom]:
         now, found, over = self._services.now(), {}, set()
@@ -103,15 +102,13 @@ class Alerts:
 
     def forget(self, key: AppKey) -> None:
         with self._lock:
-            for place in [place for place, keys in self._watchers.items() if key in keys]:
-                self._watchers[place].remove(key)
+            self._places.pop(key, None)
 
     def _about(self, app: Application) -> list[tuple[Place, _Heard]]:
         places = [("application", app.key.name), ("application", str(app.key))]
         places += [("namespace", namespace) for namespace in _namespaces(app)]
         with self._lock:
-            for place in places:
-                self._watchers[place].add(app.key)
+            self._places[app.key] = places
             return [(place, heard) for place in places for heard in self._heard.get(place, {}).values()]
 
     def _owner(self, app: Application, place: Place, heard: _Heard) -> ResourceId | None:

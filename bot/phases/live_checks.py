@@ -9,7 +9,7 @@ from threading import BoundedSemaphore, Thread
 from bot.diagnosis.view import ClusterView
 from bot.domain.applications import AppKey
 from bot.domain.checks import Check, Reading
-from bot.domain.errors import PermanentError, SdoError
+from bot.domain.errors import PermanentError, SdoError, TemporaryError
 from bot.domain.incidents import Incident
 from bot.domain.resources import ResourceId
 from bot.domain.symptoms import UNDECIDED, Ailment, Symptom
@@ -56,7 +56,7 @@ class _Run(Thread):
     def __init__(self, checks: Sequence[Check], view: ClusterView, at: datetime, slot: BoundedSemaphore) -> None:
         super().__init__(daemon=True)
         self._checks, self._view, self.at, self._slot = checks, view, at, slot
-        self.readings: list[Reading] | SdoError = []
+        self.readings: list[Reading] | SdoError = PermanentError("their run ended unexpectedly")
 
     def run(self) -> None:
         try:
@@ -127,7 +127,10 @@ class LiveChecks:
         if run := watch.run:
             run.join(None if asked else WAIT_SECONDS)
             if not run.is_alive():
-                watch.run, watch.ran_at = None, run.at
+                watch.run = None
+                if isinstance(run.readings, TemporaryError):
+                    raise run.readings
+                watch.ran_at = run.at
                 if isinstance(run.readings, SdoError):
                     watch.shut_out, watch.failing = {check.name for check in watch.checks}, {}
                     _say_once(watch, view.app.key.name, f"live checks could not run: {run.readings}")
@@ -154,8 +157,7 @@ def _note(watch: _Watch, view: ClusterView, readings: Sequence[Reading], at: dat
     silent = [reading for reading in readings if not (reading.passed or reading.answered)]
     reached = {(reading.check, service) for reading in readings for service in reading.reached}
     if silent or not reached <= watch.reached:
-        policies = view.objects("networking.k8s.io", "NetworkPolicy").items()
-        fences = tuple(f"{id_}:{policy['metadata'].get('generation')}" for id_, policy in policies)
+        fences = _fences(view)
         watch.reached, watch.fences = reached | (watch.reached if fences == watch.fences else set()), fences
     unknown = [r for r in silent if (r.check, r.service) not in watch.reached and (watch.fences or not r.refused)]
     watch.shut_out = {reading.check for reading in unknown}
@@ -168,6 +170,14 @@ def _note(watch: _Watch, view: ClusterView, readings: Sequence[Reading], at: dat
         streak = watch.failing[reading.check]
         streak.reading, streak.failures = reading, streak.failures + 1
         streak.at_rest_since = at if _rolling_out(view) else streak.at_rest_since
+
+
+def _fences(view: ClusterView) -> tuple[str, ...]:
+    try:
+        policies = view.objects("networking.k8s.io", "NetworkPolicy")
+    except PermanentError:
+        return ("unknown",)
+    return tuple(f"{id_}:{policy['metadata'].get('generation')}" for id_, policy in policies.items())
 
 
 def _own_services(view: ClusterView) -> list[ResourceId]:
