@@ -33,6 +33,21 @@ def keep_it_out(case: Case, candidate: Candidate) -> list[str]:
     return advice
 
 
+def unpinning(app: Application, repository: str, branch: str) -> str:
+    """How to make it follow `branch`. The pin may be its own, or that of a parent that declares it."""
+    owner, position, source = next(
+        (relative, position, source)
+        for relative in app.lineage
+        for position, source in enumerate(relative.own.sources, 1)
+        if source.repository == repository
+    )
+    follows = f"{owner.key.name} follows `{source.target_revision}`. To follow `{branch}` instead,"
+    if owner.parent:
+        return f"{follows} set `targetRevision` where {owner.parent.key.name} declares it."
+    which = f" --source-position {position}" if len(owner.own.sources) > 1 else ""
+    return f"{follows} run `argocd app set {owner.key} --revision {shlex.quote(branch)}{which}`."
+
+
 def set_outside_git(case: Case) -> str | None:
     """What to do if the error quotes a value that the live Application sets, where no merge can reach it."""
     complaint = "\n".join(

@@ -1,11 +1,10 @@
 """After the merge: did the fix reach the cluster, is it still there, and did it help?"""
 
-import shlex
 from contextlib import suppress
 from functools import partial
 
+from bot.diagnosis.owners import unpinning
 from bot.diagnosis.symptoms import SYNC_PATIENCE
-from bot.domain.applications import Application
 from bot.domain.candidates import Attempt
 from bot.domain.errors import PermanentError, RenderError, TemporaryError
 from bot.domain.incidents import Incident, RemedyOutcome
@@ -100,7 +99,7 @@ def give_up_confirming(turn: Turn) -> None:
 def chase_deployment(turn: Turn) -> None:
     app = turn.situation.app
     if turn.situation.landing == "pinned":
-        why = _unpinning(app, turn.proposal.pull.repository, _base(turn))
+        why = unpinning(app, turn.proposal.pull.repository, _base(turn))
     elif app.operation and app.operation.phase == "Running":
         why = f"An earlier sync is still running and keeps it out. End that with `argocd app terminate-op {app.key}`."
     elif not app.auto_sync:
@@ -111,27 +110,11 @@ def chase_deployment(turn: Turn) -> None:
     turn.save(turn.incident.with_proposal(chased=True), f"the merge is not deployed. {why}")
 
 
-def _unpinning(app: Application, repository: str, branch: str) -> str:
-    """Whoever holds the pin: the application, or a parent that declares it."""
-    owner, position, source = next(
-        (relative, position, source)
-        for relative in app.lineage
-        for position, source in enumerate(relative.own.sources, 1)
-        if source.repository == repository
-    )
-    follows = f"{owner.key.name} follows `{source.target_revision}`, which does not hold it."
-    if owner.parent:
-        return f"{follows} Set `targetRevision: {branch}` where {owner.parent.key.name} declares it."
-    which = f" --source-position {position}" if len(owner.own.sources) > 1 else ""
-    return f"{follows} Run `argocd app set {owner.key} --revision {shlex.quote(branch)}{which}`."
-
-
 def note_deployment(turn: Turn) -> None:
     turn.save(turn.incident.with_proposal(deployed_at=turn.situation.now), "the fix is deployed; watching it settle")
 
 
 def confirm(turn: Turn) -> None:
-    record = turn.situation.record
     if turn.situation.landing == "overwritten":
         _tell(turn, "The application has recovered, but a later commit replaced this fix, so it gets no credit.")
         incident = turn.incident.with_proposal(outcome="overwritten").but(stage="closed", outcome="recovered")
@@ -139,7 +122,7 @@ def confirm(turn: Turn) -> None:
         return
     _tell(turn, "✅ Argo CD has deployed this fix, and the application has stayed healthy.")
     incident = turn.incident.with_proposal(outcome="cured").but(stage="closed", outcome="repaired")
-    turn.save(incident, "recovery confirmed", unlearned=(*record.unlearned, incident.id))
+    turn.save(incident, "recovery confirmed")
 
 
 def fail_remedy(turn: Turn) -> None:

@@ -11,7 +11,7 @@ from bot.agents.metrics_tools import MetricsTools
 from bot.agents.records import Records, transcript
 from bot.diagnosis.case import Case
 from bot.diagnosis.model_free import model_free
-from bot.diagnosis.owners import set_outside_git
+from bot.diagnosis.owners import set_outside_git, unpinning
 from bot.diagnosis.plans import plan
 from bot.domain.candidates import Attempt, Candidate, Origin
 from bot.domain.errors import PermanentError, UnsupportedSourceError
@@ -85,7 +85,10 @@ def editable_workspace(case: Case, pull_heads: Mapping[str, str]) -> Workspace:
     if isinstance(case.render_error, UnsupportedSourceError):
         raise case.render_error
     if not any(checkout.branch for checkout in case.sources.checkouts):
-        raise PermanentError("none of its sources follows a Git branch, so no merge would change it.")
+        ways = (unpinning(case.sources.app, c.name, c.repository.default_branch()) for c in case.sources.checkouts[:1])
+        raise PermanentError(
+            " ".join(["none of its sources follows a Git branch, so no merge would change it.", *ways])
+        )
     return case.sources.workspace(pull_heads)
 
 

@@ -95,4 +95,5 @@ def test_a_source_pinned_to_a_commit_gets_an_explanation(world):
     world.reconcile()
     (issue,) = world.threads
     assert "no merge would change it" in issue.body
+    assert "`argocd app set argocd/shop --revision main`" in issue.body
     assert "cannot reach Redis" in issue.body
