@@ -83,11 +83,14 @@ def test_a_rule_of_another_application_stops_an_edit_to_what_they_share(world, o
 
 
 def test_mending_a_files_syntax_is_not_blamed_for_what_the_file_says(world, model):
-    world.commit(
-        "Follow the tag", (CART, "shop:1.0.0\n          args: [-m, shop.cart]", "shop\n          args: [-m, shop.cart")
-    )
-    model.script = [calls(edit(CART, "shop.cart", "shop.cart]"), ("render", {})), calls(propose())]
+    args = "\n          args: [-m, shop.cart]"
+    pinned, floating = f"localhost:5000/shop:1.0.0{args}", '"localhost:5000/shop:latest'
+    world.commit("Follow the newest image", (CART, pinned, floating + args))
+    model.script = [calls(edit(CART, pinned, f'{floating}"{args}'), ("render", {})), calls(propose())]
     world.break_without_a_commit()
     world.reconcile()
+    world.forge.comment_as(world.threads[0].ref, "dev", "/sdo retry and keep the new tag")
+    world.reconcile()
+    assert "shop:latest" in model.results[1]
     assert "Policy:" not in model.results[1]
-    assert world.diff(world.threads[0]) == ["- args: [-m, shop.cart", "+ args: [-m, shop.cart]"]
+    assert world.diff(world.threads[0]) == [f"- image: {floating}", f'+ image: {floating}"']
