@@ -254,3 +254,21 @@ def test_value_files_open_no_way_out_of_the_checkout(capsys, link, values):
     Path(link).symlink_to("../secret")
     assert run(Path("app"), values=[Path(values)], as_json=True) == 1
     assert "leads outside" in capsys.readouterr().out
+
+
+@needs("kustomize")
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ("images:\n- {name: shops, newTag: '2'}", ["error kustomization.yaml:3"]),
+        ("images:\n- {name: ledger, newTag: '2'}", ["warning kustomization.yaml:3"]),
+        ("images:\n- {name: shop, newName: 'example.com:5000/shop', newTag: '2'}", []),
+        ("patches:\n- {target: {name: carts}, path: label.yaml}", ["error kustomization.yaml:3"]),
+        ("patches:\n- {target: {name: 'c.*'}, path: label.yaml}", []),
+        ("patches:\n- {target: {name: cart}, path: label.yaml}\nnamePrefix: live", []),
+    ],
+)
+def test_an_entry_of_a_kustomization_that_names_nothing_is_found(check, entries, expected):
+    label = "- {op: add, path: /metadata/labels, value: {team: shop}}"
+    files = {"kustomization.yaml": f"resources: [cart.yaml]\n{entries}", "cart.yaml": DEPLOYMENT, "label.yaml": label}
+    assert check(files) == expected

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from bot.diagnosis.topology.alternatives import Renderings, agreed_flaws, groups, merged, rivalries
 from bot.diagnosis.topology.flaws import Flaw
+from bot.diagnosis.topology.overlays import idle_entries
 from bot.diagnosis.topology.rules import flaws
 from bot.domain.errors import PermanentError, RenderError, SdoError
 from bot.domain.ports import Templater
@@ -22,9 +23,11 @@ from bot.manifests.tools.target import KUSTOMIZATION_FILES
 from bot.manifests.trace import Tracer
 from bot.manifests.yaml import load_all
 
+Severity = Literal["error", "warning"]
+
 
 class Remark(NamedTuple):
-    severity: Literal["error", "warning"]
+    severity: Severity
     rule: str
     resource: str | None
     message: str
@@ -92,8 +95,16 @@ class Survey:
             self._place(
                 _without_copies(flaws(rendering)), files, files.root, dict.fromkeys(without_hashes(rendering), folder)
             )
+            if not _is_a_part(files, folder):
+                self._check_entries(files, folder, rendering)
             self.resources += len(rendering)
             self.deployments += 1
+
+    def _check_entries(self, files: LocalFiles, folder: Path, rendering: Rendering) -> None:
+        for file in (folder / name for name in KUSTOMIZATION_FILES if (folder / name).is_file()):
+            for message, location, is_typo in idle_entries(file.relative_to(files.root).as_posix(), files, rendering):
+                severity: Severity = "error" if is_typo else "warning"
+                self._remarks.append(Remark(severity, "idle-entry", None, message, file, location.line))
 
     def _check_plain(self, files: LocalFiles, taken: set[Path]) -> None:
         renderings = {}
