@@ -8,6 +8,7 @@ from bot.domain.symptoms import Symptom
 from bot.rehearsal.baselines import Baseline
 from bot.rehearsal.copies import Copy
 from bot.rehearsal.doubts import Doubt
+from bot.rehearsal.scenes import FAILED_RUN
 from bot.rehearsal.waves import Phase
 from bot.reports.templating import clip, count, duration
 
@@ -39,7 +40,7 @@ def reproduction(baseline: Baseline, symptoms: Sequence[Symptom], *, renders: bo
 def cure(baseline: Baseline, held: timedelta, copy: Copy) -> str:
     workloads = [part for part in copy.parts if part.id.group == "apps"]
     runs = [part for part in copy.parts if part.id.kind in ("Job", "Pod") and part.wave.phase >= Phase.POST_SYNC]
-    gone = "that was gone. With the old pods gone too, " if baseline.shows_fault else ""
+    gone = "that stopped. Once the old pods were gone, " if baseline.shows_fault else ""
     who = str(workloads[0].origin) if len(workloads) == 1 else f"all {len(workloads)} workloads"
     well = f"{who} stayed ready for {duration(held)}, with no restart" if workloads else "nothing failed"
     tests = f" Its own {listed(str(part.origin) for part in runs)} passed." if runs else ""
@@ -59,10 +60,12 @@ def checks(merged: int, derived: int, dialled: int) -> list[CheckResult]:
 def limits(doubts: Sequence[Doubt]) -> list[CheckResult]:
     more = f" And {len(doubts) - MOST_NAMED} more." if len(doubts) > MOST_NAMED else ""
     detail = " ".join(doubt.text for doubt in doubts[:MOST_NAMED]) + more
-    return [CheckResult(check="Beyond the copy", outcome="not run", detail=detail)] if doubts else []
+    return [CheckResult(check="Still open", outcome="inconclusive", detail=detail)] if doubts else []
 
 
 def told(symptom: Symptom) -> str:
+    if symptom.message.startswith(FAILED_RUN):
+        return f"{symptom.resource} ends in failure"
     message = " ".join(symptom.message.replace("`", "'").split()).rstrip(".")
     return f"{symptom.headline} (`{clip(message, 240)}`)"
 

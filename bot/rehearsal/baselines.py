@@ -14,7 +14,7 @@ from bot.rehearsal.copies import Copy
 from bot.rehearsal.dials import POD_SECONDS, Dial, dials
 from bot.rehearsal.excuses import of_the_stage
 from bot.rehearsal.probes import Failure, concerning, probe
-from bot.rehearsal.scenes import Look, is_refusal
+from bot.rehearsal.scenes import FAILED_RUN, Look, is_refusal
 from bot.rehearsal.trials import Trial
 from bot.rehearsal.watches import AT_ONCE, LEAST_PATIENCE, POLL_SECONDS, Watch
 
@@ -137,11 +137,15 @@ def _note(baseline: Baseline, symptom: Symptom, watch: Watch) -> None:
 
 
 def _is_the_same(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial) -> bool:
-    is_run = symptom.ailment in (Ailment.SYNC_FAILED, Ailment.DEGRADED)
-    if (symptom.but(container=None) if is_run else symptom).fingerprint != original.fingerprint:
+    has_ended = symptom.message.startswith(FAILED_RUN)
+    if (symptom.but(container=None) if has_ended else symptom).fingerprint != original.fingerprint:
         return False
-    if is_run:
-        return not is_refusal(symptom) or ("immutable" in symptom.message) == ("immutable" in original.message)
+    if has_ended:
+        return _tells_the_same(watch.scene.log(symptom, trial.redactor), original, trial)
+    if is_refusal(symptom):
+        return ("immutable" in symptom.message) == (
+            "immutable" in original.message
+        ) and "is invalid" in original.message
     if symptom.tried_at:
         return _ends_alike(symptom, original, watch, trial)
     is_unexplained = symptom.ailment is Ailment.NEVER_READY and not WRONG_PROBE.search(symptom.message)
@@ -159,14 +163,17 @@ def _ends_alike(symptom: Symptom, original: Symptom, watch: Watch, trial: Trial)
     # In a first deployment, a pod may crash only because its neighbours are not up yet.
     if symptom.patience > CRASH_PATIENCE and (not log or _NEIGHBOURS.search(log)):
         return False
-    excerpts = (
-        each for each in trial.logs if (each.resource, each.container) == (original.resource, original.container)
-    )
-    lines = next((excerpt.text.splitlines() for excerpt in excerpts), [])
+    if "probe" in symptom.message + original.message:  # It was killed, and its log ends anywhere.
+        return "probe" in symptom.message and "probe" in original.message
+    return _tells_the_same(log, original, trial)
+
+
+def _tells_the_same(log: str, original: Symptom, trial: Trial) -> bool:
+    """Whether it has the last error that production logged, if there is one."""
+    own = (e for e in trial.logs if e.resource == original.resource and original.container in (None, e.container))
+    lines = next((excerpt.text.splitlines() for excerpt in own), [])
     cause = next((line for line in reversed(lines) if TROUBLE.search(line)), None)
-    if cause is None or "probe" in original.message:
-        return ("probe" in symptom.message) == ("probe" in original.message)
-    return any(alike(line, cause) for line in log.splitlines())
+    return cause is None or any(alike(line, cause) for line in log.splitlines())
 
 
 def alike(one: str, other: str) -> bool:

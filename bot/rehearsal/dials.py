@@ -48,7 +48,7 @@ class Dial(NamedTuple):
         return self.servers == other.servers and (not self.has_choice or self.server_ports == other.server_ports)
 
     def __str__(self) -> str:
-        caller = f" from {min(self.callers)}" if self.callers else ""
+        caller = f" (a setting of {min(self.callers)})" if self.callers else ""
         return f"`{self.host}:{self.port}`{caller}"
 
 

@@ -112,20 +112,22 @@ def _silenced(trial: Trial, topology: Topology) -> Iterator[Doubt]:
     """A workload that does nothing has no symptoms either."""
     earlier = [Topology(rendering).inventory.workloads for rendering in trial.revisions[:-1]]
     for symptom in trial.symptoms:
-        workload = topology.inventory.workloads.get(symptom.resource)
-        if not (workload and symptom.pod):
+        if not (workload := topology.inventory.workloads.get(symptom.resource)):
             continue
-        known = [_programs(each[workload.id]) for each in earlier if workload.id in each]
-        name = symptom.container or ""
-        is_watched = any(
-            server.text("name") == name
-            and (server.at("readinessProbe").value or (workload.id in topology.fronts and len(workload.servers) == 1))
-            for server in workload.servers
-        )
-        if workload.is_stopped or (name and name not in _programs(workload)):
-            yield Doubt(f"It stops what failed in {workload.id} from running, which shows no cure.")
-        elif name and not is_watched and all(programs.get(name) != _programs(workload)[name] for programs in known):
+        programs, known = _programs(workload), [_programs(each[workload.id]) for each in earlier if workload.id in each]
+        failing = [symptom.container] if symptom.container else list(programs)
+        new = [name for name in failing if all(old.get(name) != programs.get(name) for old in known)]
+        if workload.is_stopped or programs.keys().isdisjoint(failing):
+            yield Doubt(f"It keeps what failed in {workload.id} from running, which shows no cure.")
+        elif not all(_is_watched(workload, name, topology) for name in new):
             yield Doubt(f"{workload.id} runs a new command, and no probe or Service shows that it does its work.")
+
+
+def _is_watched(workload: Workload, container: str, topology: Topology) -> bool:
+    is_the_server = workload.id in topology.fronts and len(workload.servers) == 1
+    return any(
+        s.text("name") == container and (is_the_server or s.at("readinessProbe").value) for s in workload.servers
+    )
 
 
 def _programs(workload: Workload) -> dict[str, list[str]]:

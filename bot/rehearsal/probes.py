@@ -22,13 +22,13 @@ class Failure(NamedTuple):
     """The one that gave a check no answer at all."""
 
     def __str__(self) -> str:
-        return f"{self.title} fails (`{self.reason}`)"
+        return f"{self.title} fails with `{self.reason}`"
 
 
 def probe(scene: Scene, wanted: Sequence[Dial], checks: Sequence[Check], patience: float) -> list[Failure]:
     """Checks run only if every address answers: they would say the same again, later."""
     failed = dials.failing(scene.stage, wanted, patience)
-    failures = [Failure(dial.key, f"dialling {dial}", reason, dial.concerns) for dial, reason in failed.items()]
+    failures = [Failure(dial.key, f"a connection to {dial}", reason, dial.concerns) for dial, reason in failed.items()]
     return failures or list(_of_checks(scene, checks, patience))
 
 

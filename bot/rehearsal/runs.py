@@ -18,6 +18,7 @@ from bot.rehearsal.waves import Phase
 
 def run(trial: Trial, stage: Stage, clock: Clock, recollection: Recollection) -> list[CheckResult]:
     """The rows of the verdict, not yet redacted."""
+    trial = trial.in_gits_terms()
     staging = Staging(trial, stage, clock)
     if trial.broken is not None and staging.before.parts == staging.after.parts:
         unseen = accounts.rehearsal("not run", "The copy is the same with this change as without it.")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bot.diagnosis.redaction import Redactor
@@ -68,6 +68,20 @@ class Trial:
     @cached_property
     def live(self) -> Live | None:
         return Live(self.production.environment) if self.production.app.local else None
+
+    def in_gits_terms(self) -> "Trial":
+        """A hook with `generateName` has another name in each sync."""
+        stems = [resource for resource, body in self.before.items() if not dig(body, "metadata", "name")]
+
+        def written(live: ResourceId) -> ResourceId:
+            fitting = (stem for stem in stems if stem[:3] == live[:3] and live.name.startswith(stem.name))
+            return live if live in self.before else max(fitting, default=live)
+
+        return replace(
+            self,
+            symptoms=[symptom.but(resource=written(symptom.resource)) for symptom in self.symptoms],
+            logs=[log.but(resource=written(log.resource)) for log in self.logs],
+        )
 
     def setting(self, stage: Stage) -> Setting:
         topologies = [Topology(rendering) for rendering in self.revisions]

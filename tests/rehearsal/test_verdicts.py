@@ -156,7 +156,7 @@ def test_an_immutable_field_shows_after_the_healthy_revision():
     labels = {"app": "web", "team": "a"}
     broken = rendered(workload("web", labels=labels, spec={"selector": {"matchLabels": labels}}))
     fixed, healthy = rendered(workload("web", labels=labels)), rendered(workload("web"))
-    refusal = Symptom(ailment=Ailment.SYNC_FAILED, resource=WEB, message="spec.selector: field is immutable")
+    refusal = Symptom(ailment=Ailment.SYNC_FAILED, resource=WEB, message="is invalid: field is immutable")
     assert Outcome(incident(broken, fixed, healthy, symptoms=[refusal])).level == "verified"
     assert Outcome(incident(broken, fixed, symptoms=[refusal])).level == "unverified"  # Nothing to deploy first.
     assert Outcome(incident(rendered(workload("web", env=CRASH)), broken, healthy)).level == "failed"
@@ -227,6 +227,20 @@ def test_waves_and_hooks_keep_their_order_and_hooks_run_again():
 def test_the_repositorys_own_tests_count(hook):
     passing, failing = job("smoke", hook), job("smoke", hook, CRASH="assertion failed")
     assert Outcome(incident(web(passing, **CRASH), web(failing), web(passing))).level == "failed"
+
+
+def test_a_failed_hook_is_known_by_its_generated_name_and_silencing_it_proves_nothing():
+    def shop(*path_and_value, **variables):
+        hook = with_value(job("prepare", "PreSync", **variables), ("metadata", "name"), None)
+        hook = with_value(hook, ("metadata", "generateName"), "prepare-")
+        return web(with_value(hook, *path_and_value) if path_and_value else hook)
+
+    run = ResourceId("batch", "Job", "shop", "prepare-4f1c2d9-presync-1799000000")
+    failure = Symptom(ailment=Ailment.SYNC_FAILED, resource=run, message="Job has reached the specified backoff limit")
+    trial = incident(shop(**CRASH), shop(), shop(), symptoms=[failure])
+    assert Outcome(trial).level == "verified"
+    quiet = shop(("spec", "template", "spec", "containers", "[main]", "command"), ["true"])
+    assert Outcome(replace(trial, candidate=quiet)).level == "unverified"
 
 
 def test_an_undo_across_a_sync_hook_is_never_verified():
