@@ -1,4 +1,6 @@
 import socketserver
+import ssl
+import subprocess
 import threading
 import time
 
@@ -172,3 +174,15 @@ def test_cookies_last_for_one_check_and_one_service(site):
     for _ in range(2):
         read_live([journey], addresses(site.service(), site.service("other")))
     assert [request.headers["Cookie"] for request in site.requests] == [None, "session=abc", None] * 2
+
+
+def test_https_takes_a_certificate_that_no_authority_signed(site, tmp_path):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=elsewhere"
+    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    assert detail(site, {"https": "web/ok", "seconds": 1}) != ""
+    accept = site.get_request
+    site.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("127.0.0.1", 0))
+    assert detail(site, {"https": "web/ok", "expect": {"contains": "Corner"}}) == ""
