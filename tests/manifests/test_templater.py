@@ -1,3 +1,6 @@
+import shutil
+import sys
+
 import pytest
 
 from bot.adapters.templater import Programs
@@ -19,6 +22,15 @@ def test_a_failure_carries_what_the_program_printed(tmp_path):
 def test_a_program_that_hangs_is_ended(tmp_path):
     with pytest.raises(RenderError, match="did not finish"):
         Programs(tmp_path, timeout_seconds=0.01).run("sleep", ["600"], tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("helm"), reason="needs helm on Linux")
+def test_a_template_that_takes_too_much_memory_is_ended(tmp_path):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "Chart.yaml").write_text("apiVersion: v2\nname: a\nversion: 1.0.0\n")
+    (tmp_path / "templates/a.yaml").write_text("a: {{ until 50000000 | len }}")
+    with pytest.raises(RenderError, match="more than the limit of 200 MiB"):
+        Programs(tmp_path / "home", max_memory=200 * 2**20).run("helm", ["template", "."], tmp_path)
 
 
 def test_a_missing_program_is_not_blamed_on_the_sources(tmp_path, monkeypatch):

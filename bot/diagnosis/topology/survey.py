@@ -69,7 +69,7 @@ class Survey:
                 with self._reporting(folder, folder):
                     files = stack.enter_context(local_sources(folder, self._templater))
                     with self._reporting(files.root, folder):
-                        if not _is_a_part(files, folder):
+                        if not is_a_part(files, folder):
                             opened[folder] = files
             uses = {folder: {files.root / path for path in files.paths()} for folder, files in opened.items()}
             bases = {
@@ -88,14 +88,14 @@ class Survey:
             try:
                 rendering = files.render()
             except NoTargetError as error:
-                if not _is_a_part(files, folder):
+                if not is_a_part(files, folder):
                     raise
                 self._is_a_fragment = True
                 raise PermanentError("a component patches what its overlay brings, so check the overlay") from error
             self._place(
                 _without_copies(flaws(rendering)), files, files.root, dict.fromkeys(without_hashes(rendering), folder)
             )
-            if not _is_a_part(files, folder):
+            if not is_a_part(files, folder):
                 self._check_entries(files, folder, rendering)
             self.resources += len(rendering)
             self.deployments += 1
@@ -168,7 +168,7 @@ def _uses(uses: dict[Path, set[Path]], folder: Path, other: Path) -> bool:
     return any(other / name in uses.get(folder, ()) for name in KUSTOMIZATION_FILES)
 
 
-def _is_a_part(files: LocalFiles, folder: Path) -> bool:
+def is_a_part(files: LocalFiles, folder: Path) -> bool:
     """A library chart or a Kustomize component, which is never deployed by itself."""
     return any(
         dig(document, "type") == "library" or dig(document, "kind") == "Component"

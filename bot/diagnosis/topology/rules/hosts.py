@@ -63,7 +63,7 @@ class _Hosts:
             is_met=partial(_exists, wanted),
             is_needed=bool(call.callers)
             and (bool(meant or unserved) or (is_inside and address.is_certain and not call.is_in_file)),
-            excerpt=wanted.name,
+            excerpt=address.host,
         )
 
     def _fitting(self, call: Call, wanted: ResourceId, name: str | None) -> ResourceId | None:
