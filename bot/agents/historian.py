@@ -27,9 +27,8 @@ def recount(story: Story, model: Model, limits: Limits, redactor: Redactor) -> A
 def record(
     cause: Annotated[Words, Field(description="What broke and why it showed as it did, in 1 to 3 sentences")],
     lesson: Annotated[Words, Field(description="The general rule, in 1 or 2 sentences and under 300 characters")],
-    doubt: Annotated[
-        str, Field(max_length=1000, description="Only if the fix does not explain the recovery: why not")
-    ] = "",
+    fix_explains_recovery: bool = True,
 ) -> Conclusion:
     """Write the post-mortem's prose, and end."""
-    return Conclusion(Account(cause=cause, lesson=lesson, doubt=doubt.strip()))
+    doubt = "" if fix_explains_recovery else "The historian does not think that the fix explains the recovery."
+    return Conclusion(Account(cause=cause, lesson=lesson, doubt=doubt))

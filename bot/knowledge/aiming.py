@@ -15,6 +15,7 @@ from bot.manifests.paths import is_item
 
 HASH = "-hash"  # How the name of a generated resource ends in a rendering without hashes.
 _TEMPLATES = {kind: path for (_, kind), path in TEMPLATES.items()}
+_WORD = re.compile(r"(?P<in_a_path>(?<![:/])/)?(?P<name>[\w\-]+)(?P<not_a_host>://|(?::[^/@\s]*)?@)?")
 _NAMES_A_SOURCE = re.compile(r"(?:(?:configMap|secret)\w*\.name|secretName)$")
 
 
@@ -96,4 +97,9 @@ class Aim:
         then, now = self._then.namespace, self._now.resource.namespace
         if then and now:
             text = re.sub(rf"(?<=\w\.){re.escape(then)}(?=\.svc\b|[:/]|$)|^{re.escape(then)}$", now, text)
-        return re.sub(r"[\w\-]+", lambda word: self._names.get(word[0], word[0]), text)
+        return _WORD.sub(self._counterpart, text)
+
+    def _counterpart(self, word: re.Match[str]) -> str:
+        """In `postgres://postgres@postgres/postgres`, only the host is the Service."""
+        is_other = word["not_a_host"] or (word["in_a_path"] and word["name"] != self._then.name)
+        return word[0] if is_other else word[0].replace(word["name"], self._names.get(word["name"], word["name"]))

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
 
+from bot.diagnosis.redaction import MARK
 from bot.knowledge.postmortems import Postmortem, is_postmortem
 from bot.policy.user_files import UserFileError
 
@@ -29,7 +30,8 @@ class Lesson:
     @property
     def is_usable(self) -> bool:
         facts = self.source.facts
-        return bool(facts.remedy) and facts.outcome == "cured" and not (facts.stopgap or self.retired)
+        is_whole = bool(facts.remedy) and not any(MARK in str(change.new) for change in facts.remedy)
+        return is_whole and facts.outcome == "cured" and not (facts.stopgap or self.retired)
 
 
 class Lessons:

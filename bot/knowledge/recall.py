@@ -150,16 +150,19 @@ class Recall:
     def _has_failed(
         self, lesson: Lesson, symptom: Symptom, changes: Sequence[FieldChange], fingerprints: Sequence[str]
     ) -> bool:
-        """Here or for its teacher, and since it last worked there."""
-        pages = self._lessons.failures_with(fingerprints)
-        for page in [page for page in pages if page.folder in (self._folder, lesson.source.folder)][:MOST_TRIED]:
-            if not any(
-                each.folder == page.folder and each.facts.opened > page.facts.opened for each in lesson.incidents
-            ):
-                aim = Aim(page, symptom, self._name, self._rendering)
-                failures = (list(filter(None, map(aim.change, failure.remedy))) for failure in page.facts.failed)
-                if any(_within(changes, failure) and _within(failure, changes) for failure in failures):
-                    return True
+        """Here or for its teacher, since it last worked. Failing one workload does not count against another's cure."""
+        here = self._folder, str(symptom.resource)
+        has_worked_here = any((page.folder, page.sign.resource) == here for page in lesson.incidents)
+        pages = [p for p in self._lessons.failures_with(fingerprints) if p.folder in (here[0], lesson.source.folder)]
+        for page in pages[:MOST_TRIED]:
+            since = (each for each in lesson.incidents if each.facts.opened > page.facts.opened)
+            outdated = any((each.folder, each.sign.resource) == (page.folder, page.sign.resource) for each in since)
+            if outdated or (has_worked_here and (page.folder, page.sign.resource) != here):
+                continue
+            aim = Aim(page, symptom, self._name, self._rendering)
+            failures = (list(filter(None, map(aim.change, failure.remedy))) for failure in page.facts.failed)
+            if any(_within(changes, failure) and _within(failure, changes) for failure in failures):
+                return True
         return False
 
     def _leaves_a_fault(self, found: Sequence[Recollection]) -> bool:

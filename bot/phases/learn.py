@@ -51,7 +51,8 @@ def record_healthy(turn: Turn) -> None:
         else:
             turn.save(None, "well again; watching all of it", **changes)
     try:
-        _tend(turn)
+        if turn.home.policies.mode(situation.app.key) != "observe":
+            _tend(turn)
     except PermanentError as error:
         log.warning("%s: kb/ could not be checked against the present: %s", situation.app.key.name, error)
 
