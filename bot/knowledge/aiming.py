@@ -10,10 +10,9 @@ from bot.knowledge.grounds import Present
 from bot.knowledge.postmortems import Postmortem
 from bot.knowledge.remedies import Change, Fact, pointer, steps
 from bot.knowledge.signs import anonymous
-from bot.manifests.generated import stable_ids
+from bot.manifests.generated import HASH, stable_ids
 from bot.manifests.paths import is_item
 
-HASH = "-hash"  # How the name of a generated resource ends in a rendering without hashes.
 _TEMPLATES = {kind: path for (_, kind), path in TEMPLATES.items()}
 _WORD = re.compile(r"(?P<in_a_path>(?<![:/])/)?(?P<name>[\w\-]+)(?P<not_a_host>://|(?::[^/@\s]*)?@)?")
 _NAMES_A_SOURCE = re.compile(r"(?:(?:configMap|secret)\w*\.name|secretName)$")

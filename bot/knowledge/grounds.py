@@ -35,7 +35,7 @@ class Present:
 
     def __init__(self, rendering: Rendering | None, roots: Mapping[str, Path]) -> None:
         self.rendering, self._roots = without_hashes(rendering or {}), roots
-        self._renders = rendering is not None
+        self._hashed = rendering
         self._answers: dict[str, str | None] = {}
 
     @classmethod
@@ -44,7 +44,7 @@ class Present:
 
     @cached_property
     def topology(self) -> Topology:
-        return Topology(self.rendering)
+        return Topology(self._hashed or {})
 
     @cached_property
     def components(self) -> list[Component]:
@@ -86,7 +86,7 @@ class Present:
         return list({repr(fact): fact for fact in (*subject, *others, *self._referred(changes), *variables)}.values())
 
     def _against_manifests(self, fact: Fact) -> str | None:
-        if not self._renders:
+        if self._hashed is None:
             return None
         if fact.image:
             known = Component.of_image(fact.image)

@@ -18,6 +18,7 @@ from bot.knowledge.remedies import Change, Component, steps
 from bot.knowledge.signs import Sign, sign_of, steady
 from bot.manifests.diff import holds, value_at
 from bot.manifests.fields import applied
+from bot.manifests.generated import with_hashes
 
 MOST_TRIED = 20
 # These say nothing of which setting is meant.
@@ -62,6 +63,9 @@ class Recall:
     @cached_property
     def _present(self) -> Present:
         return Present(self._rendering, {})
+
+    def _fixed(self, changes: Sequence[FieldChange]) -> Rendering:
+        return with_hashes(applied(self._rendering, changes), like=self._rendering)
 
     def _fitting(self, symptom: Symptom) -> Iterator[Recollection]:
         fingerprints = sign_of(symptom, self._case.evidence).fingerprints(self._name)
@@ -116,13 +120,13 @@ class Recall:
             return False
         if not is_named(page.sign, facts.remedy) and not self._has_the_same_cause(aim, page, symptom, changes):
             return False
-        fixed = applied(self._rendering, changes)
+        fixed = self._fixed(changes)
         if not all(_has_its_container(self._rendering, change) for change in changes):
             return False
         if Present.of(self._case.sources, fixed).objection(map(aim.fact, facts.rests_on)):
             return False
         # A warning may be met from outside the manifests, but what the lender has there, a borrower may lack.
-        known = {finding.fingerprint for finding in findings(applied(self._rendering, []))}
+        known = {finding.fingerprint for finding in findings(self._rendering)}
         return not any(f.fingerprint not in known and (borrowed or f.severity == "error") for f in findings(fixed))
 
     def _has_the_same_cause(self, aim: Aim, page: Postmortem, symptom: Symptom, changes: Sequence[FieldChange]) -> bool:
@@ -172,7 +176,7 @@ class Recall:
         if any(s.weight > POSSIBLE and not {s.symptom.resource, s.change.resource} & cured for s in suspects):
             return True
         bearing = {finding.fingerprint for finding in self._case.findings}
-        return bool(bearing) and any(f.fingerprint in bearing for f in findings(applied(self._rendering, changes)))
+        return bool(bearing) and any(f.fingerprint in bearing for f in findings(self._fixed(changes)))
 
 
 def _within(changes: Sequence[FieldChange], others: Sequence[FieldChange]) -> bool:

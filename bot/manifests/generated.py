@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.domain.resources import Rendering, ResourceId
 
+HASH = "-hash"
 _HASHED_NAME = re.compile(r"(.+)-[2456789bcdfghkmt]{10}")
 
 
@@ -30,21 +31,28 @@ def without_hashes(rendering: Rendering) -> Rendering:
     if not (ids := stable_ids(rendering)):
         return rendering
     names = _stable_names(ids)
-    return {ids.get(resource, resource): _renamed(manifest, names) for resource, manifest in rendering.items()}
+    return {ids.get(resource, resource): renamed(manifest, names) for resource, manifest in rendering.items()}
 
 
 def unhashed(value: Any, rendering: Rendering) -> Any:
     """A value taken from the rendering, as `without_hashes` would show it."""
-    return _renamed(value, _stable_names(stable_ids(rendering)))
+    return renamed(value, _stable_names(stable_ids(rendering)))
+
+
+def with_hashes(rendering: Rendering, like: Rendering) -> Rendering:
+    """Undoes `without_hashes(like)` in a rendering that was made from it, so that references lead somewhere again."""
+    ids = {stem: resource for resource, stem in stable_ids(like).items()}
+    names = {stable: name for name, stable in _stable_names(stable_ids(like)).items()}
+    return {ids.get(resource, resource): renamed(manifest, names) for resource, manifest in rendering.items()}
 
 
 def _stable_names(ids: Mapping[ResourceId, ResourceId]) -> dict[str, str]:
-    return {resource.name: f"{stem.name}-hash" for resource, stem in ids.items()}
+    return {resource.name: stem.name + HASH for resource, stem in ids.items()}
 
 
-def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+def renamed(value: Any, names: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {key: _renamed(item, names) for key, item in value.items()}
+        return {key: renamed(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [_renamed(item, names) for item in value]
+        return [renamed(item, names) for item in value]
     return names.get(value, value)

@@ -1,7 +1,7 @@
 """The first candidate: a remedy from kb/, written into the present sources. No model is asked."""
 
+import logging
 from collections.abc import Sequence
-from contextlib import suppress
 
 from bot.diagnosis.blame import culprit
 from bot.diagnosis.case import Case
@@ -14,6 +14,7 @@ from bot.manifests.trace import NotEditableError
 from bot.manifests.workspace import FileError
 from bot.phases.turn import Turn
 
+log = logging.getLogger(__name__)
 MOST_RECALLS = 2
 LISTED = 3
 
@@ -23,11 +24,13 @@ def recall(turn: Turn, case: Case) -> Candidate | None:
     if not lessons.all or case.broken is None or incident.proposal or len(incident.round_attempts) >= MOST_RECALLS:
         return None
     tried = [attempt.candidate.changes for attempt in incident.attempts if attempt.candidate]
-    with suppress(RenderError, NotEditableError, FileError):
+    try:
         if found := Recall(lessons, case, case.sources.render(case.sources.heads)).remedies(tried):
             changes, edited = [change for each in found for change in each.changes], case.sources.workspace()
             set_fields(case, edited, changes)
             return _worded(case, found, changes).but(patches=edited.patches()) if edited.patches() else None
+    except (RenderError, NotEditableError, FileError) as error:
+        log.info("%s: no remedy from kb/ could be written: %s", case.sources.app.key.name, error)
     return None
 
 

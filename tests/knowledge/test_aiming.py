@@ -44,8 +44,11 @@ def test_names_in_a_value_become_those_of_the_present(aimed, then, there, now):
 
 @pytest.mark.parametrize(
     ("then", "there", "now"),
-    [("auth-config", "till-config", "till-config"), ("auth-config-hash", "auth-config", "auth-config"),
-     ("auth-config", "auth-config-5t4bk9hg2m", "auth-config-hash")],
+    [
+        ("auth-config", "till-config", "till-config"),
+        ("auth-config-hash", "auth-config", "auth-config"),
+        ("auth-config", "auth-config-5t4bk9hg2m", "auth-config-hash"),
+    ],
 )
 def test_a_config_map_is_found_under_its_new_or_generated_name(aimed, then, there, now):
     def reference(name):

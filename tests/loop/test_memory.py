@@ -13,6 +13,7 @@ OLD_IMAGE = "shop:1.0.0\n          args: [-m, shop.cart]"
 UPGRADE = (CART, OLD_IMAGE, OLD_IMAGE.replace("1.0.0", "1.1.0"))
 READS_CURRENCY = {CODE: 'import os\n\nCURRENCY = os.environ["CURRENCY"]\n'}
 SETTING = {"name": "CURRENCY", "valueFrom": {"configMapKeyRef": {"name": "shop-settings", "key": "currency"}}}
+ADD_CURRENCY = (CART, "- name: PORT", "- name: CURRENCY\n              value: EUR\n            - name: PORT")
 LESSON = "Since 1.1.0 the shop's image needs `CURRENCY` at start."
 RECORD = calls(("record", {"cause": "Release 1.1.0 reads `CURRENCY`, which nothing set.", "lesson": LESSON}))
 
@@ -123,6 +124,14 @@ def test_the_same_symptom_with_another_cause_is_only_mentioned_as_similar(world,
     assert "Cured by: Give cart its CURRENCY" in model.results[0]
 
 
+@pytest.mark.parametrize(("version", "recalled"), [("1.1.0", True), ("1.0.9", False)])
+def test_an_error_that_names_nothing_is_known_only_by_what_brought_it_on(world, kb, version, recalled):
+    trigger = "{resource: Deployment/cart, field: '/spec/template/spec/containers/[cart]/image', value: IMAGE}"
+    when = f"when: [{trigger.replace('IMAGE', f'localhost:5000/shop:{version}')}]\nrests_on:"
+    vague = edited(kb, ("KeyError: ''CURRENCY''", "FATAL bad settings"), ("rests_on:", when))
+    assert ("recall" in origins(upgrade(world, kb=vague, log="FATAL bad settings"))) is recalled
+
+
 def test_a_variable_that_the_code_no_longer_reads_is_neither_chased_nor_put_back(world, model, kb):
     model.script = [calls(escalate())]
     stale = edited(kb, ("KeyError: ''CURRENCY''", "FATAL bad settings"))
@@ -173,18 +182,23 @@ def test_what_a_person_fixed_by_hand_is_learned(world, closed_first):
     if closed_first:
         world.forge.close(world.threads[0].ref)
         world.reconcile()
-    variable = "            - name: CURRENCY\n              value: EUR\n            - name: PORT"
-    world.commit("Set the currency", (CART, "            - name: PORT", variable), (CART, '"900"', '"60"'))
+    world.commit("Set the currency", ADD_CURRENCY, (CART, '"900"', '"60"'))
     world.settle()
     facts = postmortem(proposed(world)).facts
     assert (facts.outcome, facts.found_by, facts.fix) == ("cured", "person", "Add env[CURRENCY] of Deployment/cart")
     assert len(facts.remedy) == 1
 
 
+def test_the_change_that_brought_on_a_vague_error_is_kept_as_a_precondition(world):
+    upgrade(world, log="FATAL bad settings")
+    world.commit("Set the currency", ADD_CURRENCY)
+    world.settle()
+    assert [fact.value for fact in postmortem(proposed(world)).facts.when] == ["localhost:5000/shop:1.1.0"]
+
+
 def test_a_fix_gets_no_credit_if_another_change_explains_the_recovery(world):
     upgrade(world)
     world.forge.merge(world.threads[0].ref)
-    variable = "            - name: CURRENCY\n              value: EUR\n            - name: PORT"
-    world.commit("Set the currency", (CART, "            - name: PORT", variable))
+    world.commit("Set the currency", ADD_CURRENCY)
     world.settle()
     assert postmortem(proposed(world)).facts.outcome == "unconfirmed"

@@ -8,7 +8,8 @@ from typing import Any
 
 from bot.domain.edits import Splice
 from bot.domain.resources import FieldChange, FieldPath
-from bot.manifests.paths import identical, leaves
+from bot.manifests.generated import HASH, renamed
+from bot.manifests.paths import identical, leaves, name_step
 from bot.manifests.positions import column, line_end
 from bot.manifests.scalars import resolve
 from bot.manifests.trace.origins import Origins
@@ -35,6 +36,8 @@ def at_sources(origins: Origins, change: FieldChange) -> Iterator[Proposal]:
     present = origins.present_part(resource, path)
     for holder in origins.holders(resource, present):
         yield [put(holder, path[len(present) :], change.new)]
+    if present == path[:-1] and name_step(change.new) == path[-1]:
+        yield from _beside_named_values(origins, change)
     if present == path[:-1] == ("data",) and not origins.definitions(resource):
         for inner_path, hit in origins.foreign_leaves(resource, present):
             yield from _beside_literal(hit.spot, inner_path[0], f"{path[-1]}={as_text(change.new)}")
@@ -122,6 +125,27 @@ def _names_before_renaming(origins: Origins, name: str) -> Iterator[str]:
         if origins.value(resource, ("metadata", "name")) == name:
             yield from {origins.written_name(resource)} - {name}
             return
+
+
+def as_written(origins: Origins, value: Any) -> list[Any]:
+    """What Kustomize may turn into a value that holds references: with the names as written, or only unhashed."""
+    if not (origins.catalog.kustomizations and isinstance(value, dict | list)):
+        return [value]
+    names = {leaf for _, leaf in leaves(value) if isinstance(leaf, str)}
+    written = {name: before for name in names for before in _names_before_renaming(origins, name)}
+    generated = {name: before for name, before in written.items() if name.endswith(HASH)}
+    return [renamed(value, each) for each in ([generated] if generated == written else [generated, written])]
+
+
+def _beside_named_values(origins: Origins, change: FieldChange) -> Iterator[Proposal]:
+    """A chart may make a list from a mapping, as `env` from `NAME: value`. Its other items show where that is."""
+    name, rest = change.new["name"], {key: value for key, value in change.new.items() if key != "name"}
+    for inner_path, hit in origins.foreign_leaves(change.resource, change.path[:-1]):
+        slot = hit.spot.slot
+        while slot and slot.parent and slot.trail[-1:] != (inner_path[0].strip("[]"),):
+            slot = slot.parent
+        if slot and slot.parent:
+            yield from ([put(slot.parent, (name,), value)] for value in (*rest.values(), rest))
 
 
 def _removals(hits: list[Hit], field: Field) -> Iterator[Proposal]:

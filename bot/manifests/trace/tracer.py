@@ -12,7 +12,7 @@ from bot.manifests.generated import stable_ids, unhashed
 from bot.manifests.paths import identical
 from bot.manifests.trace.catalog import Catalog
 from bot.manifests.trace.helm_overrides import HelmOverrides
-from bot.manifests.trace.in_place import at_sources, in_definition
+from bot.manifests.trace.in_place import as_written, at_sources, in_definition
 from bot.manifests.trace.kustomize_overrides import overlay_proposals
 from bot.manifests.trace.locations import locate, scalar_field
 from bot.manifests.trace.origins import Origins
@@ -65,9 +65,10 @@ class Tracer:
             return {}
         change = change.but(resource=resource, old=old, new=new)
         trials = Trials(prober, change, accept, lambda path: not (narrow and self._shared(path)))
-        for proposal in islice(self._proposals(change, trials, narrow=narrow), MAX_PROPOSALS):
-            if overlay := trials.attempt(proposal):
-                return overlay
+        for written in as_written(self._origins, new):
+            for proposal in islice(self._proposals(change.but(new=written), trials, narrow=narrow), MAX_PROPOSALS):
+                if overlay := trials.attempt(proposal):
+                    return overlay
         raise trials.refusal(self.locate(resource, change.path))
 
     def _proposals(self, change: FieldChange, trials: Trials, *, narrow: bool) -> Iterator[Proposal]:
