@@ -57,4 +57,4 @@ class Staging:
     def checks(self, copy: Copy) -> list[Check]:
         copied = {part.origin for part in copy.parts}
         runnable = {resource: manifest for resource, manifest in copy.rendering.items() if resource in copied}
-        return list(self.trial.checks) or reachability(runnable, self.trial.home)
+        return [*self.trial.checks, *reachability(runnable, self.trial.home)]
