@@ -44,6 +44,7 @@ class Assignment:
     records: Records
     guidance: Guidance
     remarks: Sequence[Comment]  # From people who may write.
+    advice: Sequence[str] = ()  # From policies/trials/.
     architecture: str = ""
     metrics: MetricsTools | None = None
 
@@ -78,6 +79,7 @@ def brief(assignment: Assignment, rendering: Rendering) -> str:
         memory=Adviser(assignment.shelf, case).briefing().strip(),
         remarks=assignment.remarks,
         policy=assignment.guidance.notes(),
+        advice=assignment.advice,
         architecture=assignment.architecture,
     )
 

@@ -1,10 +1,7 @@
 """Builds the adapters that the settings name."""
 
-from pathlib import Path
-
 from bot.adapters.argocd import ArgoCd
 from bot.adapters.argocd_api import ArgoCdApi
-from bot.adapters.claude import Claude
 from bot.adapters.git import Mirrors
 from bot.adapters.kubernetes import Cluster
 from bot.adapters.pool import NamespacePool
@@ -13,15 +10,15 @@ from bot.adapters.prometheus import Prometheus
 from bot.adapters.service_network import ServiceNetwork
 from bot.adapters.templater import Programs
 from bot.cli.settings import Settings, revealed
+from bot.cli.wiring_forge import connect_forge, connect_model
 from bot.diagnosis.redaction import Redactor
-from bot.domain.ports import Forge, Model
 from bot.phases.services import Services
 
 
 def connect(settings: Settings, *, dry_run: bool = False, serving: bool = False) -> Services:
     cluster, forge, cache = (
         Cluster(settings.kubeconfig),
-        _forge(settings),
+        connect_forge(settings),
         settings.sdo_cache.expanduser().resolve(),
     )
     return Services(
@@ -42,24 +39,6 @@ def connect(settings: Settings, *, dry_run: bool = False, serving: bool = False)
     )
 
 
-def _forge(settings: Settings) -> Forge:
-    """Imports only the one in use: each client takes a while to load."""
-    url, token = settings.sdo_forge_url, revealed(settings.sdo_forge_token)
-    match settings.sdo_forge:
-        case "github":
-            from bot.adapters.github import GitHubForge
-
-            return GitHubForge(url or "https://github.com", token)
-        case "gitea":
-            from bot.adapters.gitea import GiteaForge
-
-            return GiteaForge(url or "", token)
-        case "local":
-            from bot.adapters.local_forge import LocalForge
-
-            return LocalForge(Path(url or ".").expanduser().resolve())
-
-
 def _pool(settings: Settings, serving: bool) -> NamespacePool:
     elsewhere = settings.sdo_pool_kubeconfig
     pool = NamespacePool(
@@ -78,10 +57,3 @@ def _prometheus(settings: Settings) -> Prometheus | None:
 def _argocd_api(settings: Settings) -> ArgoCdApi | None:
     url, token = settings.sdo_argocd_url, revealed(settings.sdo_argocd_token)
     return ArgoCdApi(url, token) if url and token else None
-
-
-def connect_model(settings: Settings) -> Model | None:
-    if not (settings.anthropic_api_key or settings.anthropic_base_url):
-        return None
-    # A gateway may want no key, but the SDK insists on one.
-    return Claude(settings.sdo_model, revealed(settings.anthropic_api_key) or "none", settings.anthropic_base_url)

@@ -103,6 +103,7 @@ class Attempt(Value):
     verdict: Verdict | None = None
     note: str = Field("", description="With no candidate: the diagnosis, or what went wrong.")
     final: bool = Field(False, description="Another attempt would end the same way.")
+    advised_by: tuple[str, ...] = Field((), description="The files of policies/trials/ whose advice the agent had.")
 
     @property
     def judged(self) -> tuple[Candidate, Verdict]:

@@ -17,7 +17,12 @@ _RETRY = re.compile(r"^[ \t]{0,3}/sdo[ \t\xa0]+retry\b", re.IGNORECASE | re.MULT
 
 def asks_for_retry(body: str) -> bool:
     """A line must start with the command: one that is quoted or shown as code is only talk."""
-    return bool(_RETRY.search(_FENCED.sub("", body)))
+    return bool(_RETRY.search(spoken(body)))
+
+
+def spoken(body: str) -> str:
+    """A comment without what is hidden or shown as code."""
+    return _FENCED.sub("", body)
 
 
 def pending_command(forge: Forge, incident: Incident) -> Command | None:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bot.domain.candidates import Verdict
 from bot.domain.errors import PermanentError
 from bot.domain.forge import Comment, StatusState, Thread, ThreadRef
-from bot.phases.services import Services
+from bot.phases.services import ForgeServices
 from bot.reports.threads import Post, status_description
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class DryRunStop(Exception):  # noqa: N818 - an exit, not an error
 
 
 class Gate:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: ForgeServices) -> None:
         self._forge, self._repositories = services.forge, services.repositories
         self._redact, self._dry_run = services.redactor.text, services.dry_run
 
@@ -70,8 +70,8 @@ class Gate:
         except PermanentError as error:  # The comment says it all; the incident must not hang on this.
             log.warning("No commit status was set: %s", error)
 
-    def describe(self, thread: Thread, post: Post) -> None:
-        self._updated(thread, *self._prepared(post, "pull"))
+    def describe(self, thread: Thread, post: Post, key: str = "pull") -> None:
+        self._updated(thread, *self._prepared(post, key))
 
     def close(self, ref: ThreadRef, reason: str) -> None:
         self.comment(ref, "closed", reason)

@@ -18,7 +18,7 @@ from bot.knowledge.checks import paths_of, read_checks
 from bot.knowledge.library import Library
 from bot.knowledge.shelf import Shelf
 from bot.phases.gate import Gate
-from bot.phases.services import Services
+from bot.phases.services import ForgeServices
 from bot.policy.policies import Policies, load_policies
 
 STATE = "refs/sdo/state"
@@ -27,7 +27,7 @@ V = TypeVar("V", bound=Value)
 
 
 class Home:
-    def __init__(self, name: str, services: Services, gate: Gate) -> None:
+    def __init__(self, name: str, services: ForgeServices, gate: Gate) -> None:
         self.name, self.repository = name, services.repositories[name]
         self._services, self._gate = services, gate
         self._lock = RLock()

@@ -23,6 +23,7 @@ from bot.phases.judge import Judge
 from bot.phases.recall import recall
 from bot.phases.turn import Turn
 from bot.policy.rules import rules_for
+from bot.policy.trials import Trials
 from bot.reports.templating import clip
 
 LONGEST_MESSAGE = 2000
@@ -115,6 +116,8 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
     services, incident = turn.services, turn.incident
     assert services.model is not None
     records = Records(services.records / incident.id)
+    advice = Trials.at(turn.home.repository, turn.home.head).advice_for(turn.situation.app.key)
+    attempt = attempt.but(advised_by=tuple(advice))
     assignment = Assignment(
         incident=incident,
         case=case,
@@ -124,6 +127,7 @@ def _by_agent(turn: Turn, case: Case, workspace: Workspace, attempt: Attempt) ->
         records=records,
         guidance=safeguards.guidance(turn, case, workspace),
         remarks=commands.remarks(services.forge, incident),
+        advice=list(advice.values()),
         architecture=understand.provisional(turn, case, workspace),
         metrics=MetricsTools(services.metrics, services.now) if services.metrics else None,
     )

@@ -25,24 +25,30 @@ def utc_now() -> datetime:
     return datetime.now(UTC)
 
 
-@dataclass(frozen=True)
-class Services:
-    applications: Applications
-    environment: Environment
+@dataclass(frozen=True, kw_only=True)
+class ForgeServices:
+    """What can be had without a cluster."""
+
     forge: Forge
     repositories: Repositories
-    templater: Templater
     model: Model | None
     redactor: Redactor
+    dry_run: bool = False
+    now: Callable[[], datetime] = utc_now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Services(ForgeServices):
+    applications: Applications
+    environment: Environment
+    templater: Templater
     records: Path
     home: str | None = None  # Of kb/, policies/ and the state; else each application's own repository.
-    dry_run: bool = False
     remote_renderer: RemoteRenderer | None = None
     pool: Pool | None = None
     recollection: Recollection = field(default_factory=Recollection)
     metrics: Metrics | None = None
     inside_cluster: Callable[[str], bool] = lambda _: False  # Whether a namespace's Services can be reached from here.
-    now: Callable[[], datetime] = utc_now
 
     @contextmanager
     def sources(self, app: Application) -> Iterator[Sources]:
