@@ -35,12 +35,10 @@ class Shops:
         checkout, before = at.CHECKOUT_TAG.to(RELEASE), self._settled()
         self._release("checkout", *RELEASES[RELEASE], *checkout.plain)
         yield from self._repaired(1)
+        self.first.copy.git("checkout", before, "--", at.CHECKOUT)
+        self.first.copy.git("commit", "--message", "Roll checkout back")
         self._release("cart, and the outlet's checkout,", CART_TAG, *checkout.kustomize)
         yield from self._repaired(3, skip=1)
-        self.first.copy.pull()
-        self.first.copy.git("checkout", before, "--", at.CHECKOUT)
-        self.first.copy.commit_and_push("Roll checkout back")
-        self._settled()
         self._release("checkout", *checkout.plain)
         yield from self._repaired(4, skip=3)
 
@@ -90,6 +88,4 @@ def open_shops(lab: Lab, first: str, second: str, patience: float) -> Shops:
     site.copy.commit_and_push("Open an outlet")
     site.settle_in(SETTLE_SECONDS)
     gitops.create_from_sources(lab, second, {site.copy.remote_url: FORMS["kustomize"].repositories[0].source}, second)
-    shops = Shops(site, replace(site, name=second), patience)
-    shops.second.deployed()
-    return shops
+    return Shops(site, replace(site, name=second), patience)

@@ -172,5 +172,6 @@ def _facts(block: str, path: str) -> Facts:
 
 def _paragraph(prose: str, heading: str) -> str:
     """What stands under a heading, as people have left it, without Markdown's escapes."""
-    section = prose.partition(f"\n## {heading}\n")[2].partition("\n## ")[0].strip().partition("\n\n")[0]
+    found = re.search(rf"(?im)^#+\s+{heading}\s*\n((?:(?!#+\s)[^\S\n]*\S.*\n?)*)", prose)
+    section = found[1] if found else ""
     return clip(" ".join(_ESCAPE.sub(lambda match: match[2] or match[0], section).split()), LONGEST_PARAGRAPH)

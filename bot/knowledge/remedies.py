@@ -18,6 +18,8 @@ LONGEST_REMEDY = 6000
 Resource = Annotated[str, StringConstraints(pattern=r"^[^/\s]+/\S*$")]
 Pointer = Annotated[str, StringConstraints(pattern=r"^/")]
 """A JSON pointer in which `[NAME]` picks a list's item by its name."""
+# A chart works these out, to restart pods when their settings change.
+_CHECKSUM = re.compile(r"(?i)template\.metadata\.annotations\..*(?:checksum|hash)")
 _VERSION = re.compile(r"v?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?(?:[-+_].*)?")
 
 
@@ -90,6 +92,7 @@ class Component(Value):
 
 def stored(changes: Sequence[FieldChange], faults: Iterable[FieldChange] = ()) -> tuple[Change, ...]:
     """Nothing, unless all of them could be made again: half a remedy is none."""
+    changes = [change for change in changes if not _CHECKSUM.search(change.field)]
     text = json.dumps([(change.old, change.new) for change in changes])
     if len(changes) > MOST_CHANGES or len(text) > LONGEST_REMEDY or MARK in text or not all(c.path for c in changes):
         return ()

@@ -16,7 +16,7 @@ FORMAT = 1
 REMEMBERED_DELETIONS = 100
 BEGIN = f"<!-- sdo:begin format {FORMAT}. SDO keeps this part up to date, but leaves alone what you edit or delete. -->"
 # Only on a line of its own: a note or a post-mortem may quote one.
-_MARKER = re.compile(r"^\ufeff?[ \t]*+(<!-- sdo:(begin|section|end)\b([^>\r\n]*)-->)[ \t]*\r?$", re.MULTILINE)
+_MARKER = re.compile(r"^\ufeff?[ \t]*+(<!--\s?sdo:(begin|section|end)\b([^>\r\n]*)-->)[ \t]*\r?$", re.MULTILINE)
 _TITLE = re.compile(r"\A\ufeff?# .*")
 _UNREADABLE = re.compile("[\0\ufffd]")
 
@@ -57,7 +57,7 @@ def check(text: str, path: str) -> None:
     if unreadable := _UNREADABLE.search(text):
         raise UserFileError("not text in UTF-8", path, text.count("\n", 0, unreadable.start()) + 1)
     for marker in _MARKER.finditer(text):
-        if marker[2] == "begin" and (version := re.match(r" format (\d+)", marker[3])) and version[1] != str(FORMAT):
+        if marker[2] == "begin" and (version := re.match(r"\sformat\s(\d+)", marker[3])) and version[1] != str(FORMAT):
             line = text.count("\n", 0, marker.start()) + 1
             raise UserFileError(f"format {version[1]} needs a newer SDO; this one reads {FORMAT}", path, line)
 

@@ -3,6 +3,7 @@ import pytest
 from bot.diagnosis.redaction import Redactor
 from bot.domain.applications import AppKey
 from bot.knowledge.postmortems import Postmortem, app_folder, path_of, retired
+from bot.knowledge.remedies import stored
 from bot.policy.user_files import UserFileError
 
 
@@ -58,6 +59,17 @@ def test_damage_is_named(page, old, new, message):
 def test_a_remedy_that_a_person_has_edited_counts_as_theirs(page):
     assert not parsed(page.replace("A typo.", "A slip.")).by_a_person
     assert parsed(page.replace("new: 2", "new: 3")).by_a_person
+
+
+def test_trailing_spaces_do_not_hide_the_cause(page):
+    assert parsed(page.replace("\n", "  \n")).cause == "A typo."
+
+
+def test_a_remedy_leaves_out_a_charts_checksum_and_is_not_kept_in_part(incident):
+    (change,) = incident.attempts[0].candidate.changes
+    checksum = change.but(path=("spec", "template", "metadata", "annotations", "checksum/config"))
+    assert [each.field for each in stored([change, checksum])] == ["/spec/replicas"]
+    assert stored([change, change.but(new="[REDACTED-1a2b]")]) == stored([change, change.but(path=())]) == ()
 
 
 def test_the_cause_is_read_from_the_prose_as_people_left_it(page):

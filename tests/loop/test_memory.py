@@ -3,6 +3,7 @@
 import pytest
 
 from bot.adapters.claude import Claude
+from bot.cli.demo import Replay
 from bot.knowledge.postmortems import Postmortem
 from tests.loop.world import CART, World
 from tests.scripted_model import ScriptedModel, calls, escalate, propose
@@ -68,6 +69,12 @@ def kb(recording, tmp_path_factory):
         merge(world)
         assert len(model.roles["historian"].requests) == 1
     return {path: text for path, text in proposed(world).items() if path.endswith(".md")}
+
+
+@pytest.fixture(scope="module")
+def kb_of_an_undo(recording, tmp_path_factory):
+    story = Replay(recording, tmp_path_factory.mktemp("undo")).run()
+    return {story.postmortem_path: story.postmortem}
 
 
 def test_an_incident_is_kept_with_its_remedy_and_the_facts_behind_it(kb):
@@ -194,6 +201,17 @@ def test_the_change_that_brought_on_a_vague_error_is_kept_as_a_precondition(worl
     world.commit("Set the currency", ADD_CURRENCY)
     world.settle()
     assert [fact.value for fact in postmortem(proposed(world)).facts.when] == ["localhost:5000/shop:1.1.0"]
+
+
+@pytest.mark.parametrize(("healthy", "origin"), [("redis:6379", "recall"), ("redis.shop:6379", "undo")])
+def test_an_undo_is_recalled_only_while_its_value_is_the_last_that_worked(world, kb_of_an_undo, healthy, origin):
+    world.commit("Keep what was learned", (CART, "value: redis:6379", f"value: {healthy}"), files=kb_of_an_undo)
+    world.settle()
+    world.commit("Mistype it", (CART, f"value: {healthy}", "value: reddis:6379"))
+    world.show("broken")
+    world.reconcile()
+    assert origins(world.incident) == [origin]
+    assert f"+ value: {healthy}" in world.diff(world.threads[-1])
 
 
 def test_a_fix_gets_no_credit_if_another_change_explains_the_recovery(world):
