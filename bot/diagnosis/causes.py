@@ -7,6 +7,7 @@ from bot.diagnosis.topology import findings
 from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.fields import applied
+from bot.manifests.generated import with_hashes
 
 
 def causes(finding: Finding, broken: Rendering, changes: Sequence[FieldChange]) -> list[FieldChange]:
@@ -16,7 +17,7 @@ def causes(finding: Finding, broken: Rendering, changes: Sequence[FieldChange]) 
     """
 
     def clears(undone: Sequence[FieldChange]) -> bool:
-        rendering = applied(broken, [change.reversed for change in undone])
+        rendering = with_hashes(applied(broken, [change.reversed for change in undone]), like=broken)
         return all(other.fingerprint != finding.fingerprint for other in findings(rendering))
 
     # Where either end would do, the reference itself is the likelier slip.
