@@ -14,6 +14,7 @@ AROUND_A_CAUSE = 4
 _STATUS = r'(?:(?<=\s)(?<!\s\d{3}\s)|(?<=status=)|(?<=status":))[45]\d\d(?![\w.]| ms\b| bytes\b)'
 TROUBLE = re.compile(
     r"(?i)error|exception|fatal|panic|fail|refused|denied|forbidden|invalid|missing|unknown|unable|cannot"
+    r"|unrecogni[sz]ed|unsupported|undefined|illegal|not (?:defined|allowed|permitted)|is required"
     rf"|can't|could not|not found|no such|timed? ?out|traceback|\bwarn|{_STATUS}"
 )
 _CAUSE = re.compile(r"^(?:panic:|Caused by:|Exception in|[\w.$]+(?:Error|Exception)\b)|(?i:\b(?:fatal|critical)\b)")

@@ -34,7 +34,9 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
         return "The fields that the evidence points at have already been changed again."
     faulty = [undo.change for undo in undos]
     strays = [undo.stray for undo in undos if undo.stray]
-    if undos and not _restore(case, workspace, [change.reversed for change in (*faulty, *strays)]):
+    parts = [undo.part or undo.change for undo in undos]
+    narrowed = parts != faulty and _restore(case, workspace, [change.reversed for change in (*parts, *strays)])
+    if undos and not (narrowed or _restore(case, workspace, [change.reversed for change in (*faulty, *strays)])):
         return f"The evidence points at {listed(faulty)}, but no part of the change to the files undoes that."
     try:
         set_fields(case, workspace, [*(each.fix for each in mends), *_lingering(faulty)])
@@ -42,11 +44,12 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
         return f"{listed([each.fix for each in mends] or faulty)} should change, but SDO cannot edit it: {error}"
     first_cause = next(iter([*faulty, *(each.cause for each in mends if each.cause)]), None)
     return Candidate(
-        title=_title(undos, mends),
+        title=_title(undos, mends, narrowed),
         cause=" ".join(list(dict.fromkeys([*map(_explained, undos), *map(_found, mends)]))[:LISTED]),
-        fix=" ".join([*_put_back(case.comparison, faulty), *map(_aimed, mends[:LISTED])]),
+        fix=" ".join([*_put_back(case.comparison, faulty, narrowed), *map(_aimed, mends[:LISTED])]),
         culprit=culprit(case, first_cause) if first_cause else None,
         mitigation=not mends,
+        narrowed=narrowed,
         guess=any(undo.guess for undo in undos),
         for_others_too=bool(undos),  # A shared file gave them all the same fault.
         patches=workspace.patches(),
@@ -119,12 +122,17 @@ def _why_no_plan(case: Case) -> str:
     return f"Any of {fields} could be the cause, and the evidence singles none out."
 
 
-def _title(undos: Sequence[Undo], mends: Sequence[Mend]) -> str:
+def _title(undos: Sequence[Undo], mends: Sequence[Mend], narrowed: bool) -> str:
     fields = [*(undo.change for undo in undos), *(each.fix for each in mends)]
     resources = list(dict.fromkeys(change.resource for change in fields))
     where = resources[0] if len(resources) == 1 else f"{len(resources)} resources"
     subject = _named(fields[0]).replace("`", "") if len(fields) == 1 else f"{len(fields)} fields of {where}"
-    return f"{'Correct' if mends else 'Restore'} {subject}"
+    verb = "Correct" if mends else "Remove" if _only_added(fields) else "Restore"
+    return f"{verb} {'part of ' if narrowed else ''}{subject}"
+
+
+def _only_added(fields: Sequence[FieldChange]) -> bool:
+    return all(change.old is None for change in fields)
 
 
 def _explained(undo: Undo) -> str:
@@ -145,8 +153,13 @@ def _aimed(mend: Mend) -> str:
     return f"Set {_named(mend.fix)} to `{show(mend.fix.new)}`, its one evident target."
 
 
-def _put_back(comparison: Comparison | None, faulty: Sequence[FieldChange]) -> list[str]:
-    return [f"Put {listed(faulty)} back as {_as_it_was(comparison)}."] if comparison and faulty else []
+def _put_back(comparison: Comparison | None, faulty: Sequence[FieldChange], narrowed: bool) -> list[str]:
+    if not (comparison and faulty):
+        return []
+    subject = f"the part of {listed(faulty)} that the evidence points at" if narrowed else listed(faulty)
+    if _only_added(faulty):
+        return [f"Remove {subject}, absent {_as_it_was(comparison)}."]
+    return [f"Put {subject} back as {_as_it_was(comparison)}."]
 
 
 def _as_it_was(comparison: Comparison) -> str:

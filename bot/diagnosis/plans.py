@@ -10,7 +10,7 @@ from typing import Any
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.causes import causes
-from bot.diagnosis.suspects import POSSIBLE, introduced
+from bot.diagnosis.suspects import POSSIBLE, introduced, part_named
 from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, FieldPath, Rendering
 from bot.manifests.diff import value_at
@@ -32,6 +32,7 @@ class Undo:
     reason: str
     guess: bool = False
     stray: FieldChange | None = None  # If the change is half of a rename, the other half.
+    part: FieldChange | None = None  # If only some of the settings in its field need to go back.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Plan:
 
 
 def plan(case: Case, *, mend: bool) -> Plan:
-    """Without `mend`, only undos."""
+    """Without `mend`, only undos, and only of whole fields."""
     changes, broken = case.comparison.changes if case.comparison else [], case.broken or {}
     mends, undos, explained = [], [], []
     for finding in case.findings[:MOST_FINDINGS]:
@@ -50,7 +51,7 @@ def plan(case: Case, *, mend: bool) -> Plan:
         if mend and fix and _goes_forward(fix, behind, changes):
             mends.append(Mend(fix, finding, behind[0] if behind else None))
         else:
-            undos += [Undo(change, f"now {finding.fact}") for change in behind]
+            undos += [Undo(change, f"now {finding.fact}", part=_curing(finding, broken, change)) for change in behind]
         explained += behind
     # A broken reference is proof. Beside one, a change that is only possibly to blame is left alone,
     # and so is any other change to a workload whose symptom the reference already accounts for.
@@ -58,14 +59,22 @@ def plan(case: Case, *, mend: bool) -> Plan:
     for suspect in case.comparison.implicated if case.comparison else ():
         covered = suspect.weight <= POSSIBLE or (suspect.symptom.resource in accounted_for and not suspect.decisive)
         if suspect.change not in explained and not (accounted_for and covered):
-            undos.append(Undo(suspect.change, suspect.reason, guess=suspect.weight <= POSSIBLE))
+            undos.append(Undo(suspect.change, suspect.reason, guess=suspect.weight <= POSSIBLE, part=suspect.part))
     distinct: dict[object, Undo] = {}
     for undo in undos:
         twin = _renamed_to(undo.change, changes)
         # Putting back only the old name would leave the mistyped one beside it.
         stray = twin if twin and len(_mentioning(twin, changes)) == 1 else None
-        distinct.setdefault((undo.change.resource, undo.change.path), replace(undo, stray=stray))
+        # Two faults in one field take all of it back.
+        agreed = all(other.part == undo.part for other in undos if other.change == undo.change)
+        part = undo.part if mend and agreed and undo.part != undo.change else None
+        distinct.setdefault((undo.change.resource, undo.change.path), replace(undo, stray=stray, part=part))
     return Plan(mends, list(distinct.values()))
+
+
+def _curing(finding: Finding, broken: Rendering, change: FieldChange) -> FieldChange:
+    part = part_named(change, finding.fact)
+    return part if part != change and causes(finding, broken, [part]) else change
 
 
 def _goes_forward(fix: FieldChange, behind: Sequence[FieldChange], changes: Sequence[FieldChange]) -> bool:

@@ -7,14 +7,17 @@ the kind of field that can cause such a symptom; it gains weight as the error's 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from bot.diagnosis.logs import TROUBLE
+from bot.diagnosis.pieces import LOOSE, Piece, narrowed
 from bot.diagnosis.view import selects
 from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.domain.symptoms import Ailment, LogExcerpt, Symptom
 from bot.domain.values import dig
 from bot.manifests.generated import without_hashes
+from bot.manifests.paths import leaves as fields_in
 
 _RUNTIME = "env|envFrom|args|command|image|data|stringData|volumes|volumeMounts|securityContext|serviceAccountName"
 _ANY = r"(?!metadata\.|.*template\.metadata\.annotations)"
@@ -60,6 +63,7 @@ _TOKEN = re.compile(r"[\w/][\w.\-/]*\w")
 _REFUSED_FIELD = re.compile(
     r"([\w.\[\]]+): (?:Invalid value|Required value|Unsupported value|Duplicate value|Forbidden)"
 )
+_STILL_ALLOWED = re.compile(r"Forbidden: .*?\b(?:other than|except) (.*)")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)")
 
@@ -71,6 +75,7 @@ class Suspect:
     weight: int
     reason: str
     decisive: bool  # Its field governs that kind of failure outright.
+    part: FieldChange  # The change, narrowed to the settings in it that the error points at.
 
 
 class Inquiry:
@@ -84,6 +89,8 @@ class Inquiry:
         near = self._depended_on(symptom)
         found = []
         for change in self._changes:
+            if change.resource == symptom.resource and _is_still_allowed(change, symptom.message):
+                continue
             clues = list(self._clues(change, tokens, words - _words(symptom.resource.name)))
             if change.resource == symptom.resource and _was_refused(change, symptom.message):
                 clues.append((QUOTED, "the API server refuses that field"))
@@ -93,7 +100,8 @@ class Inquiry:
             elif not (change.resource.name in tokens and (not change.path or any(w == QUOTED for w, _ in clues))):
                 continue
             reason = max(clues, default=(0, "the error names it"))[1]
-            found.append(Suspect(change, symptom, sum(weight for weight, _ in clues), reason, GOVERNS in clues))
+            weight = sum(weight for weight, _ in clues)
+            found.append(Suspect(change, symptom, weight, reason, GOVERNS in clues, part_named(change, complaint)))
         return sorted(found, key=lambda suspect: -suspect.weight)
 
     def _clues(self, change: FieldChange, tokens: set[str], words: set[str]) -> Iterator[tuple[int, str]]:
@@ -103,8 +111,11 @@ class Inquiry:
         if quoted := sorted((old ^ new) & tokens):
             yield QUOTED, f"the error mentions `{max(quoted, key=len)}`"
         own_path = _below_container(change)
+        inner = [key for key in _inner_keys(change) if _is_spelled_out(key, words)]
         if named := sorted(_tokens(*own_path[-2:]) & tokens):
             yield NAMED, f"the error mentions `{named[0]}`"
+        elif inner:
+            yield ECHOED, f"the error speaks of `{inner[0]}`"
         elif echoed := sorted(_words(" ".join(own_path)) & words):
             yield ECHOED, f"the error speaks of `{echoed[0]}`"
         names = {resource.name for resource in self._broken if resource.kind in {*REFERABLE, "Service"}}
@@ -133,6 +144,21 @@ def implicated(by_symptom: Sequence[Sequence[Suspect]], *, by_elimination: bool)
     pointed_at = [s for group in by_symptom for s in group if s.weight == group[0].weight > POSSIBLE]
     everyone = {(s.change.resource, s.change.path): s for group in by_symptom for s in group}
     return pointed_at or (list(everyone.values()) if by_elimination and len(everyone) == 1 else [])
+
+
+def part_named(change: FieldChange, complaint: str) -> FieldChange:
+    """A value that the complaint quotes outweighs a setting that it only names."""
+    tokens, words = _tokens(complaint), _words(complaint)
+
+    def weigh(piece: Piece) -> int:
+        old, new = _tokens(piece.old), _tokens(piece.new)
+        if (old ^ new) & tokens:
+            return QUOTED
+        if (old | _tokens(piece.key)) & tokens:
+            return NAMED
+        return ECHOED if _is_spelled_out(piece.key, words) else 0
+
+    return narrowed(change, weigh)
 
 
 def introduced(change: FieldChange) -> set[str]:
@@ -165,6 +191,24 @@ def _was_refused(change: FieldChange, message: str) -> bool:
     own = [key for key in change.path if not key.startswith("[")]
     refused = (re.sub(r"\[.*?]", "", field).split(".") for field in _REFUSED_FIELD.findall(message))
     return any(own[: len(path)] == path[: len(own)] for path in refused if own)
+
+
+def _is_still_allowed(change: FieldChange, message: str) -> bool:
+    """A refusal of a whole spec lists the fields that may change."""
+    allowed = _STILL_ALLOWED.search(message)
+    return bool(allowed and change.path[1:] and re.search(rf"\b{re.escape(change.path[1])}\b", allowed[1]))
+
+
+def _inner_keys(change: FieldChange) -> list[str]:
+    """Of the settings in a structure that came or went whole."""
+    paths = (path for side in (change.old, change.new) for path, _ in fields_in(side))
+    return [path[-1] for path in paths if path and change.path and change.name in LOOSE]
+
+
+def _is_spelled_out(key: str, words: set[str]) -> bool:
+    """As "Read-only file system" spells out `readOnlyRootFilesystem`. One word of several is chance."""
+    own = _words(key)
+    return bool(own) and len(own & words) >= min(2, len(own))
 
 
 def _matches(fields: str, change: FieldChange) -> bool:
@@ -205,7 +249,10 @@ def _complaints(symptom: Symptom, logs: Sequence[LogExcerpt]) -> Iterator[str]:
             lines = log.text.splitlines()
             troubled = [line for line in lines if TROUBLE.search(line)]
             crashed = symptom.ailment is Ailment.CRASH_LOOP and "probe" not in symptom.message
-            yield from troubled + (lines[-1 if troubled else -LAST_WORDS :] if crashed else [])
+            sequel = list(takewhile(lambda line: not TROUBLE.search(line), reversed(lines)))
+            # A few lines after the last trouble explain it; many are a usage text, which names every option.
+            last_words = sequel[: 1 if troubled and len(sequel) > LAST_WORDS else LAST_WORDS]
+            yield from troubled + (last_words if crashed else [])
 
 
 def leaves(value: Any) -> Iterator[str]:

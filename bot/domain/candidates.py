@@ -34,6 +34,7 @@ class Candidate(Value):
     fix: str
     culprit: Commit | None = None
     mitigation: bool = Field(False, description="It takes a change back instead of completing it.")
+    narrowed: bool = Field(False, description="It takes back only some of the settings within a field.")
     patches: tuple[Patch, ...] = ()
     changes: tuple[FieldChange, ...] = Field((), description="Of the whole pull request, as the judge rendered it.")
     rendered_diff: str = ""

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from bot.domain.applications import Application
-from bot.domain.candidates import CheckResult
+from bot.domain.candidates import Attempt, CheckResult
 from bot.domain.forge import Thread
 from bot.domain.incidents import AppRecord, Command, Healthy, Incident
 from bot.domain.limits import Limits
@@ -119,9 +119,13 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
     agent_may_try = situation.has_model and agent_attempts < situation.limits.attempts
     # Only the agent can read what a person has to say, or complete a change.
     for_the_agent = agent_may_try and (incident.round.command or incident.round.forward)
-    if not for_the_agent and all(attempt.origin in ("recall", "reference") for attempt in attempts):
+    if not for_the_agent and all(map(_leaves_a_plain_undo, attempts)):
         return Step.TRY_WITHOUT_MODEL
     return Step.TRY_AGENT if agent_may_try else Step.ESCALATE
+
+
+def _leaves_a_plain_undo(attempt: Attempt) -> bool:
+    return attempt.origin in ("recall", "reference") or bool(attempt.candidate and attempt.candidate.narrowed)
 
 
 def _while_waiting(situation: Situation, incident: Incident) -> Step:

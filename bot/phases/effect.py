@@ -9,9 +9,10 @@ from bot.diagnosis.owners import keep_it_out
 from bot.domain.candidates import Candidate
 from bot.domain.errors import RenderError
 from bot.domain.resources import FieldChange, Rendering
-from bot.manifests.diff import changes, holds, unified
+from bot.manifests.diff import changes, holds, unified, value_at
 from bot.manifests.workspace import Checkout, FileError, combine, text_at
 from bot.phases import checks
+from bot.phases.follow_ups import follow_ups
 from bot.reports.templating import clip
 
 STORED_CHANGES = 50
@@ -45,7 +46,8 @@ class Effect:
             signature=_signature(changed) if rendered else "",
             kept=tuple(self._kept(candidate, shown)[:STORED_CHANGES]),
         )
-        return described.but(advice=tuple(keep_it_out(self._case, described)))
+        advice = (*keep_it_out(self._case, described), *follow_ups(self._case, described, self.after))
+        return described.but(advice=advice)
 
     def _source_diff(self) -> str:
         diffs = []
@@ -60,7 +62,10 @@ class Effect:
         if culprit and (parent := self.checkout.repository.resolve(f"{culprit.sha}^")):
             with suppress(RenderError):
                 ends = (case.masked(render_at(case, self.checkout, sha)) for sha in (parent, culprit.sha))
-                return [change for change in changes(*ends) if holds(after, [change])]
+                made = changes(*ends)
+                if candidate.narrowed:
+                    made = [change.but(new=value_at(after, change.resource, change.path)) for change in made]
+                return [change for change in made if change.old != change.new and holds(after, [change])]
         return []
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.diagnosis.suspects import Inquiry, implicated
 from bot.domain.resources import ResourceId
-from bot.domain.symptoms import Ailment, Symptom
+from bot.domain.symptoms import Ailment, LogExcerpt, Symptom
 from bot.manifests.diff import changes
 
 WEB = ResourceId("apps", "Deployment", "shop", "web")
@@ -26,3 +26,34 @@ def test_the_field_that_the_api_server_refuses_outweighs_others_with_the_same_va
     suspects = Inquiry(healthy, broken, changes(healthy, broken)).suspects(symptom, [])
     (blamed,) = implicated([suspects], by_elimination=False)
     assert blamed.change.field.startswith(field)
+
+
+def blamed_for(symptom, healthy, broken, log=""):
+    logs = [LogExcerpt(resource=WEB, container="web", previous=True, text=log)]
+    suspects = Inquiry(healthy, broken, changes(healthy, broken)).suspects(symptom, logs)
+    return [suspect.change.short_field for suspect in implicated([suspects], by_elimination=False)]
+
+
+def running(**container):
+    return {WEB: {"spec": {"template": {"spec": {"containers": [{"name": "web", **container}]}}}}}
+
+
+def test_a_refusal_of_the_whole_spec_spares_the_fields_that_it_allows():
+    healthy, broken = ({WEB: {"spec": {"replicas": n, "serviceName": name}}} for n, name in ((1, "a"), (3, "b")))
+    message = "spec: Forbidden: updates to statefulset spec for fields other than 'replicas', 'template' are forbidden"
+    symptom = Symptom(ailment=Ailment.SYNC_FAILED, resource=WEB, message=message)
+    assert blamed_for(symptom, healthy, broken) == ["spec.serviceName"]
+
+
+@pytest.mark.parametrize(
+    ("slip", "log"),
+    [
+        ({"securityContext": {"readOnlyRootFilesystem": True}}, "OSError: [Errno 30] Read-only file system: '/x'"),
+        ({"args": ["-wokers"]}, "flag provided but not defined: -wokers\nUsage:\n  -a\n  -banner\n  -y\n  -z"),
+        ({"args": ["--policy", "lur"]}, "*** FATAL ***\nAt line 4\n>>> 'policy lur'\nIt takes one of: a, b"),
+    ],
+)
+def test_a_crash_is_tied_to_its_setting_and_not_to_the_wanted_change(slip, log):
+    healthy, broken = running(), running(env=[{"name": "BANNER", "value": "summer"}], **slip)
+    symptom = Symptom(ailment=Ailment.CRASH_LOOP, resource=WEB, message="Error, exit code 1")
+    assert blamed_for(symptom, healthy, broken, log) == list(slip)

@@ -97,3 +97,24 @@ def test_a_source_pinned_to_a_commit_gets_an_explanation(world):
     assert "no merge would change it" in issue.body
     assert "`argocd app set argocd/shop --revision main`" in issue.body
     assert "cannot reach Redis" in issue.body
+
+
+def test_a_sound_option_beside_the_mistyped_one_stays(world):
+    world.commit("Tune the cart", (CART, "[-m, shop.cart]", "[-m, shop.cart, --workers=4, --colour, red]"))
+    world.show("broken", log="error: unrecognized arguments: --colour red")
+    world.reconcile()
+    (pull,) = world.threads
+    assert world.diff(pull)[1] == "+ args: [-m, shop.cart, --workers=4]"
+    assert "The rest of that commit stays" in pull.body
+    assert "takes back all" not in pull.body
+
+
+def test_the_whole_field_goes_back_if_the_judge_fails_the_part(world):
+    world.commit("Tune the cart", (CART, "[-m, shop.cart]", "[-m, shop.cart, --workers=4, --colour, red]"))
+    world.show("broken", log="error: unrecognized arguments: --colour red")
+    world.reconcile()
+    world.forge.close(world.threads[0].ref)
+    world.reconcile()
+    world.wait(5)
+    world.reconcile(asked=True)
+    assert world.diff(world.threads[-1])[1] == "+ args: [-m, shop.cart]"
