@@ -120,7 +120,7 @@ class FileTools(FileReader):
         seen = self.visible(path)
         assert current is not None
         if (times := seen.count(old)) != 1:
-            raise ToolError(_mismatch(seen, old, times))
+            raise ToolError(mismatch(seen, old, times))
         # Files are shown with plain line ends, and keep their own.
         newline = "\n" if old in current and ("\n" in old or "\r\n" not in current) else "\r\n"
         old, new = old.replace("\n", newline), new.replace("\n", newline)
@@ -147,7 +147,7 @@ def page(text: str, first_line: int) -> str:
     return "\n".join(lines[start:end] + more)
 
 
-def _mismatch(text: str, old: str, times: int) -> str:
+def mismatch(text: str, old: str, times: int) -> str:
     if times:
         return f"`old` occurs {times} times. Take in a neighbouring line to make it unique."
     first = next((line for line in old.split("\n") if line.strip()), old)

@@ -73,6 +73,59 @@ def understand(
 
 
 @app.command
+def deploy(
+    path: Path = Path(),
+    /,
+    *,
+    out: Path | None = None,
+    into: str = "deploy",
+    name: str | None = None,
+    file: Annotated[tuple[Path, ...], Parameter(alias="-f")] = (),
+    profile: tuple[str, ...] = (),
+    registry: str | None = None,
+    tag: str | None = None,
+    image: tuple[str, ...] = (),
+    force: bool = False,
+    no_model: bool = False,
+    no_summary: bool = False,
+    as_json: AsJson = False,
+) -> int:
+    """From Dockerfiles or a Compose project to rehearsed manifests in a pull request. Exits 1 if they fail.
+
+    Parameters
+    ----------
+    path
+        The source: a folder, or its Compose file.
+    out
+        Only write the draft, to this folder. Needs no model, cluster or forge.
+    into
+        The folder for the pull request's manifests, from PATH.
+    name
+        Of the application and its namespace. By default, the folder's.
+    file
+        A Compose file, in place of the usual ones; may be repeated.
+    profile
+        A Compose profile to deploy too; may be repeated.
+    registry
+        Where the images that are built from this source go, such as ghcr.io/acme.
+    tag
+        Their tag. By default, sha- and the commit.
+    image
+        SERVICE=IMAGE, to name one image in full; may be repeated.
+    force
+        With --out, replace files that differ.
+    no_model
+        Rehearse the draft as it is, even if a model is set up.
+    no_summary
+        Send no explorers, and give the agent no architecture summary.
+    """
+    from bot.cli.deploy import Options, run
+
+    options = Options(out, into, name, file, profile, registry, tag, image, force, not no_model, not no_summary)
+    return run(path, options, as_json=as_json)
+
+
+@app.command
 def scan(*, as_json: AsJson = False) -> int:
     """Report on every application, read-only: what is wrong and what SDO would propose. Exits 1 if any is unwell."""
     from bot.cli.scan import run

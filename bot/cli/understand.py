@@ -40,11 +40,14 @@ def run(path: Path, *, name: str | None, values: Sequence[Path], use_model: bool
     path = path.resolve()
     folder = path if path.is_dir() else path.parent
     root = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
-    name = _checked(name or _name_of(folder, root))
+    name = _checked(name or name_of(folder, root))
     file = root / "kb" / "apps" / name / FILE
     before = _read(root, file)
     page = Page.parse(before or b"", os.path.relpath(file))
-    codebase, place = Codebase(Disk(root, partial(_listing, root))), path.relative_to(root).as_posix()
+    codebase, place = (
+        Codebase(Disk(root, partial(listing, root, in_git=(root / ".git").exists()))),
+        path.relative_to(root).as_posix(),
+    )
     with (
         TemporaryDirectory(prefix="sdo-") as home,
         Reading(root, place, codebase, Programs(Path(home)), name) as reading,
@@ -110,7 +113,7 @@ def _refuse_to_forget(page: Page, unread: dict[str, str]) -> None:
         raise PermanentError(f"{problem}\nThe summary was drawn from this, and is left as it is.")
 
 
-def _name_of(folder: Path, root: Path) -> str:
+def name_of(folder: Path, root: Path) -> str:
     names = (root.name, *folder.relative_to(root).parts)
     telling = next((name for name in reversed(names) if not _NO_NAME.fullmatch(name)), root.name)
     return re.sub(r"[^a-z0-9.]+", "-", telling.lower()).strip("-.")
@@ -122,9 +125,9 @@ def _checked(name: str) -> str:
     return name
 
 
-def _listing(root: Path) -> list[str]:
+def listing(root: Path, *, in_git: bool) -> list[str]:
     """What Git ignores is not read."""
-    if (root / ".git").exists():
+    if in_git:
         listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
         return list(dict.fromkeys(os.fsdecode(listed).split("\0")))
     paths: list[str] = []

@@ -35,11 +35,11 @@ def connect(settings: Settings, *, dry_run: bool = False, serving: bool = False)
         remote_renderer=_argocd_api(settings),
         metrics=_prometheus(settings),
         inside_cluster=ServiceNetwork(cluster).is_inside,
-        pool=None if dry_run else _pool(settings, serving),
+        pool=None if dry_run else connect_pool(settings, serving=serving),
     )
 
 
-def _pool(settings: Settings, serving: bool) -> NamespacePool:
+def connect_pool(settings: Settings, *, serving: bool = False) -> NamespacePool:
     elsewhere = settings.sdo_pool_kubeconfig
     pool = NamespacePool(
         PoolCluster(elsewhere, "SDO_POOL_KUBECONFIG") if elsewhere else PoolCluster(settings.kubeconfig)

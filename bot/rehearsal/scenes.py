@@ -81,12 +81,15 @@ class Scene:
         )
 
     def log(self, symptom: Symptom, redactor: Redactor) -> str:
-        """It is redacted before it is cut: half a secret would not be recognised."""
         if not (symptom.pod and symptom.container):
             return ""
-        place = self.stage.namespace, symptom.pod, symptom.container
-        ended = self.stage.environment.logs(*place, previous=True) if symptom.tried_at else ""
-        log = ended or self.stage.environment.logs(*place, previous=False)
+        return self.log_of(symptom.pod, symptom.container, redactor, ended=bool(symptom.tried_at))
+
+    def log_of(self, pod: str, container: str, redactor: Redactor, *, ended: bool) -> str:
+        """It is redacted before it is cut: half a secret would not be recognised."""
+        place = self.stage.namespace, pod, container
+        last_run = self.stage.environment.logs(*place, previous=True) if ended else ""
+        log = last_run or self.stage.environment.logs(*place, previous=False)
         return fold(redactor.text(self.at_home(log)), LOG_LINES)
 
     def at_home(self, text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from posixpath import basename, dirname, join, normpath
+from typing import Any
 
 from dockerfile_parse import DockerfileParser
 
@@ -12,6 +13,7 @@ from bot.diagnosis.topology.addresses import addresses
 from bot.diagnosis.topology.fields import Field
 from bot.domain.errors import RenderError
 from bot.domain.resources import ResourceId
+from bot.domain.values import Json
 from bot.knowledge.architecture.codebase import Codebase
 from bot.knowledge.architecture.components import Build, Component, Dependency, Setting
 from bot.manifests.yaml import load_all
@@ -22,18 +24,30 @@ _SKAFFOLD = re.compile(r"(^|/)skaffold\.ya?ml$")
 _DEFAULT = re.compile(r"\$\{\w+:?-([^${}]*)\}")
 
 
-def build_of(codebase: Codebase, dockerfile: str) -> Build:
-    """Of its last stage."""
-    parser = DockerfileParser(fileobj=BytesIO(codebase.text(dockerfile).encode()))
-    steps = [(step["instruction"], " ".join(step["value"].split())) for step in parser.structure]
-    last = steps[max((index for index, (word, _) in enumerate(steps) if word == "FROM"), default=0) :]
-    stages = {words[-1]: words[-3] for w, text in steps if w == "FROM" and len(words := text.split()) > 2}
+def build_of(codebase: Codebase, dockerfile: str, target: str | None = None) -> Build:
+    """Of that stage, or the last."""
+    preamble: list[Json] = []
+    stages: dict[str, list[Json]] = {}
+    stage = preamble
+    for step in _parser(codebase.text(dockerfile)).structure:
+        if step["instruction"] == "FROM":
+            words = [word for word in step["value"].lower().split() if not word.startswith("--")] or [""]
+            stage = stages[words[-1] if len(words) > 2 else ""] = list(stages.get(words[0], [step]))
+        else:
+            stage.append(step)
+    stage = stages.get((target or "?").lower(), stage)
     base, environment = "", {}
     with suppress(ValueError):  # The parser's answer to an ENV or ARG that Docker would refuse too.
+        parser = _parser("".join(step["content"] for step in (*preamble, *stage)))
         base, environment = parser.baseimage or "", dict(parser.envs)
-    command = " ".join(filter(None, (dict(last).get("ENTRYPOINT"), dict(last).get("CMD"))))
-    ports = [port for word, text in last if word == "EXPOSE" for port in text.split()]
-    return Build(dockerfile, stages.get(base, base).partition("@")[0], command, ports, environment)
+    steps = [(step["instruction"], " ".join(step["value"].split())) for step in stage]
+    command = " ".join(filter(None, (dict(steps).get("ENTRYPOINT"), dict(steps).get("CMD"))))
+    ports = list(dict.fromkeys(port for word, text in steps if word == "EXPOSE" for port in text.split()))
+    return Build(dockerfile, base.partition("@")[0], command, ports, environment, steps)
+
+
+def _parser(text: str) -> Any:
+    return DockerfileParser(fileobj=BytesIO(text.encode()))
 
 
 def declared_builds(codebase: Codebase) -> Iterator[tuple[str, str, str]]:

@@ -19,6 +19,7 @@ CODE = (
 )
 SETTINGS = (".conf", ".config", ".ini", ".properties", ".template", ".toml")
 FOREIGN = re.compile(r"(^|/)(\.git|node_modules|vendor|third_party|\.?venv|site-packages|__pycache__|\.terraform)/")
+ASIDE = re.compile(r"(^|/)(\.\w+|tests?|testdata|e2e|examples?|samples?|extras|([\w\-]*-)?docs?)/")
 _SPRING_OR_NET = re.compile(r"(^|/)(application|appsettings)[\w.\-]*\.(ya?ml|json)$")
 _NOT_RUN = re.compile(
     r"(^|/)(tests?|__tests__|spec|testdata|e2e|docs?|examples?|static|public|assets|dist|gradle|gen|genproto|generated)/"

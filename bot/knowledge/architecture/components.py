@@ -33,6 +33,8 @@ class Build(NamedTuple):
     command: str
     ports: Sequence[str]
     environment: Mapping[str, str]
+    steps: Sequence[tuple[str, str]] = ()
+    """Each instruction of the stage, and of those that it is built on, with its text."""
 
 
 @dataclass

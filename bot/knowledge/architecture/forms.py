@@ -14,7 +14,7 @@ from bot.domain.ports import Templater
 from bot.domain.resources import FieldPath, Rendering, ResourceId
 from bot.domain.values import dig
 from bot.knowledge.architecture.builds import COMPOSE, composed
-from bot.knowledge.architecture.codebase import Codebase
+from bot.knowledge.architecture.codebase import ASIDE, Codebase
 from bot.knowledge.architecture.components import Facts
 from bot.knowledge.architecture.source_map import SourceMap
 from bot.knowledge.architecture.workloads import Locate, Workloads
@@ -26,7 +26,6 @@ from bot.manifests.trace import Tracer
 from bot.manifests.yaml import load_all
 
 MOST_RENDERED = 100
-_ASIDE = re.compile(r"(^|/)(\.\w+|tests?|testdata|e2e|examples?|samples?|extras|([\w\-]*-)?docs?)/")
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Reading(ExitStack):
             forms = [self._templated(self._place, values)]
         else:
             forms = self._forms()
-        facts = self._from_manifests(forms) or self._from_source()
+        facts = self._from_manifests(forms) or self.from_source()
         used = {place for component in facts.components for place in map(dirname, component.drawn_from)}
         facts.undeployed = [f for f in self._dockerized() if f not in used and not (f == "." and "" in used)]
         facts.unread = sorted(self.unread)
@@ -112,7 +111,7 @@ class Reading(ExitStack):
             self._source_map.place(component)
         return {component.source[0] for component in components if component.source}, len(components)
 
-    def _from_source(self) -> Facts:
+    def from_source(self) -> Facts:
         files = [path for path in self._own() if COMPOSE.search(path) and "test" not in basename(path)]
         nearest_first = sorted(files, key=lambda path: (path.count("/"), len(path)))
         found = (([path], services) for path in nearest_first if (services := composed(self._codebase, path)))
@@ -169,7 +168,7 @@ class Reading(ExitStack):
     def _own(self) -> list[str]:
         """Without examples and tests, unless there is nothing else."""
         paths = self._codebase.under(self._place)
-        return [path for path in paths if not _ASIDE.search(path.removeprefix(f"{self._place}/"))] or paths
+        return [path for path in paths if not ASIDE.search(path.removeprefix(f"{self._place}/"))] or paths
 
     def _dockerized(self) -> list[str]:
         own = set(self._own())

@@ -1,0 +1,1 @@
+"""Reads a Compose project as the Compose specification says, into one long form."""

@@ -1,0 +1,22 @@
+"""What a person must still do and know, for a README, a pull request or a script."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.deployment.bench import secrets_of
+from bot.deployment.draft import Draft, Order
+from bot.diagnosis.redaction import Redactor
+from bot.domain.values import Json
+from bot.reports.templating import render
+
+
+def handover(draft: Draft, files: Mapping[str, str], redactor: Redactor, supply: Sequence[str] = ()) -> Json:
+    """`files` are the draft's as they now stand, and `supply` is what an agent adds."""
+    notes: Json = {"supply": [], "left_out": [], "assumed": []}
+    for note in draft.notes:
+        notes[note.kind].append({"subject": note.subject, "text": redactor.text(note.text)})
+    notes["supply"] += ({"subject": "From the code", "text": redactor.text(text)} for text in supply)
+    return {"secrets": secrets_of(files), "images": draft.builds, **notes}
+
+
+def as_markdown(facts: Json, order: Order) -> str:
+    return render("reports/deployment.md", order=order, **facts)
