@@ -14,6 +14,7 @@ from lab.sites import Site
 
 PATIENCE_SECONDS = 75
 JUDGE_SECONDS = 180
+MOUNT_BACKOFF_SECONDS = 130  # The kubelet's longest wait before it looks for a missing ConfigMap again.
 FOLLOW_UPS = 3
 
 
@@ -75,7 +76,7 @@ class Trial:
 
     def _after_merges(self) -> Result:
         try:
-            wait_until(self._works, "a working shop", timeout=30, pause=1)
+            wait_until(self._works, "a working shop", timeout=MOUNT_BACKOFF_SECONDS, pause=1)
         except LabError as error:
             return self._result("wrong", str(error))
         kept = self._fault.wanted_change_is_live(self._site.lab, self._site.name)

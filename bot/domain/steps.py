@@ -18,7 +18,7 @@ from bot.domain.symptoms import Ailment, Symptom
 LONGEST_WATCH = timedelta(days=1)
 LONGEST_POLL = timedelta(minutes=10)
 ROLLOUT_GRACE = timedelta(seconds=20)
-# The kubelet waits up to five minutes before it runs a crashed container again.
+# The kubelet waits up to five minutes before it runs a crashed container again, and two before it mounts again.
 LONGEST_BACKOFF = timedelta(minutes=6)
 
 Landing = Literal["pinned", "pending", "deployed", "overwritten"]
@@ -157,8 +157,7 @@ def _after_merge(situation: Situation, incident: Incident) -> Step:
         return Step.NOTE_DEPLOYMENT
     if situation.wellbeing.settled:
         return Step.CONFIRM
-    # A crash from before the fix says nothing about the fix.
-    fresh = any(s.tried_at is None or s.tried_at > deployed_at for s in situation.wellbeing.confirmed)
+    fresh = any(symptom.was_tried_after(deployed_at) for symptom in situation.wellbeing.confirmed)
     if situation.wellbeing.confirmed and watched_for >= (ROLLOUT_GRACE if fresh else LONGEST_BACKOFF):
         return Step.FAIL_REMEDY
     return Step.GIVE_UP_CONFIRMING if watched_for > LONGEST_WATCH else Step.WAIT

@@ -74,6 +74,12 @@ class Symptom(Value):
         part = self.container or self.name or ""
         return self.reference or f"{self.ailment}:{self.resource.namespace}/{self.resource}:{part}"
 
+    def was_tried_after(self, moment: datetime) -> bool:
+        """Otherwise it says nothing of a fix deployed then: Kubernetes may still be waiting to try again."""
+        backs_off = self.ailment in (Ailment.CANNOT_START, Ailment.POD_REFUSED)
+        tried_at = self.tried_at or (self.since if backs_off else None)
+        return tried_at is None or tried_at > moment
+
     @property
     def headline(self) -> str:
         return f"{self.resource} {PHRASES[self.ailment]}" + (f" “{self.name}”" if self.name else "")
