@@ -154,6 +154,12 @@ def test_a_variable_that_the_code_no_longer_reads_is_neither_chased_nor_put_back
     assert "no longer reads `CURRENCY`" in world.threads[-1].body
 
 
+def test_the_judge_can_fail_a_recalled_remedy_and_the_other_candidates_follow(world, kb):
+    harmful = "remedy:\n- {resource: Deployment/cart, field: /spec/template/spec/hostPID, new: true}\n"
+    incident = upgrade(world, kb=edited(kb, ("remedy:\n", harmful)))
+    assert [(attempt.origin, attempt.passed) for attempt in incident.attempts] == [("recall", False), ("undo", True)]
+
+
 def test_a_persons_amendment_replaces_the_remedy_that_they_corrected(world, kb):
     world.wait(3600)
     branch = upgrade(world, kb=kb).proposal.branch
