@@ -19,6 +19,7 @@ from bot.domain.candidates import CheckResult
 from bot.domain.forge import Comment
 from bot.domain.limits import Limits
 from bot.domain.ports import Model
+from bot.domain.resources import FieldChange
 from bot.manifests import yaml
 from bot.manifests.workspace import Workspace
 from bot.reports.templating import render
@@ -66,6 +67,11 @@ def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, 
     return CheckResult(check=CHECK, outcome="not run", detail=run.note), run
 
 
+def unheard(stray: FieldChange) -> CheckResult:
+    unexplained = f"The evidence does not point at `{stray.short_field}` of {stray.resource}"
+    return CheckResult(check=CHECK, outcome="not run", detail=f"{unexplained}, and no model is set up to rule on it.")
+
+
 def rule(
     reason: Annotated[
         Reason,
@@ -87,4 +93,6 @@ def rule(
         case "wrong":
             return Conclusion(CheckResult(check=CHECK, outcome="failed", detail=reason))
         case "unsure":
-            return Conclusion(CheckResult(check=CHECK, outcome="not run", detail=f"The judge cannot tell. {reason}"))
+            return Conclusion(
+                CheckResult(check=CHECK, outcome="inconclusive", detail=f"The judge cannot tell. {reason}")
+            )

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from bot.agents import intent
 from bot.diagnosis.case import Case
+from bot.diagnosis.strays import strays
 from bot.domain.candidates import Attempt, Candidate, CheckResult, Patch, Verdict
 from bot.domain.conversation import Cost
 from bot.domain.edits import FileEdit
@@ -110,8 +111,11 @@ class Judge:
 
     def _intent(self, candidate: Candidate, effect: Effect) -> tuple[list[CheckResult], Cost]:
         services, situation = self._turn.services, self._turn.situation
-        if services.model is None or not self._case.symptoms:
+        if not self._case.symptoms:
             return [], Cost()
+        if services.model is None:
+            unexplained = strays(self._case, changes(effect.before, effect.after)) if effect.before is not None else []
+            return [intent.unheard(unexplained[0])] if unexplained else [], Cost()
         hearing = intent.Hearing(
             case=self._case,
             workspace=self._sources.workspace({effect.checkout.name: effect.merged}),

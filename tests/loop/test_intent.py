@@ -45,7 +45,7 @@ def test_what_it_calls_wrong_is_never_pushed_and_the_next_attempt_hears_why(worl
     [
         (calls(rule("sound", "It cures the cause.")), "passed", "It cures the cause."),
         (calls(rule("stopgap", "It only buys time.")), "passed", "Only a stopgap. It only buys time."),
-        (calls(rule("unsure", "Is the vault up?")), "not run", "The judge cannot tell. Is the vault up?"),
+        (calls(rule("unsure", "Is the vault up?")), "inconclusive", "The judge cannot tell. Is the vault up?"),
         (says("Looks good to me!"), "not run", "without a usable tool call"),
         (error(401, "authentication_error"), "not run", "The agent could not run"),
     ],

@@ -39,6 +39,22 @@ def test_a_persons_fix_is_judged_against_the_symptom_without_their_words(world, 
     assert len(world.threads) == 1
 
 
+@pytest.mark.parametrize(
+    ("edits", "stray"),
+    [
+        ([CURE], None),
+        ([(CART, "value: reddis:6379", "value: redis.shop.svc:6379"), (CART, "replicas: 1", "replicas: 2")], None),
+        ([CURE, (CART, '"3600"', '"60"')], "env[CART_TTL_SECONDS]"),
+        ([CURE, (CART, "[-m, shop.cart]", "[-m, shop.cart, --lazy]")], "args"),
+        ([CURE, (CART, "          env:\n", "          env:\n            - {name: MODE, value: lax}\n")], "env[MODE]"),
+    ],
+)
+def test_with_no_model_a_change_that_the_evidence_does_not_explain_is_named(world, judge, edits, stray):
+    world.mistype_redis()
+    _, results = judge(*edits)
+    assert f"`{stray}`" in results["Intent"]["detail"] if stray else "Intent" not in results
+
+
 def test_the_agent_can_fail_a_persons_fix(world, model, judge):
     world.mistype_redis()
     model.roles["judge"].script = [calls(rule("wrong", "It also shortens the carts."))]
