@@ -17,6 +17,7 @@ SETTLE_SECONDS = 10
 
 def play(lab: Lab, fault_name: str, console: Console) -> None:
     fault = FAULTS[fault_name]
+    lab.install_pool()
     with lab.network():
         console.rule("Deploying the shop")
         site = sites.on_gitea(lab, "shop")
