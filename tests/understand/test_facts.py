@@ -71,7 +71,7 @@ def test_a_folder_of_a_repository_finds_the_source_and_the_name_above_it(shop):
 def test_a_compose_file_stands_in_for_manifests(project):
     project.write({"compose.yaml": COMPOSE, **SOURCE})
     assert project.dependencies() == {"api": ["db"], "db": [], "web": ["api"]}
-    assert "on `node:22`, to run `node index.js`; exposes `80`\n" in project.page
+    assert "on `node:22`, to run `node index.js`; exposes `9229`, `80`\n" in project.page
     assert "**Read by the code, and not set here:** `REGION`" in project.page
 
 
