@@ -96,6 +96,9 @@ def _until_peoples_turn(operator: Operator, key: AppKey) -> Situation:
         # With an open thread it is people's turn, unless the application seems to have got over it.
         if (incident.stage == "waiting" and not wellbeing.calm) if incident else wellbeing.calm:
             return situation
+        kept_out = wellbeing.confirmed or situation.landing in ("pinned", "unsynced")
+        if incident and incident.proposal and incident.proposal.chased and kept_out:
+            return situation
         if not incident and not wellbeing.seen and app.sync == "OutOfSync" and not app.auto_sync:
             if app.health == "Healthy":
                 return situation
@@ -115,7 +118,7 @@ def _result(incident: Incident | None) -> Result:
     shown = incident.attempt(proposal.attempt) if proposal else incident.attempts[-1]
     level = shown.verdict.level if shown.verdict else None
     if proposal:
-        return Result("proposed", proposal.pull.number, level, url=proposal.url)
+        return Result("escalated" if proposal.chased else "proposed", proposal.pull.number, level, url=proposal.url)
     return Result("proposed" if shown.passed else "escalated", None, level, url=incident.issue_url)
 
 
@@ -126,4 +129,6 @@ def _sentence(name: str, result: Result, dry_run: bool) -> str:
         return "This was a dry run: nothing was written."
     if result.outcome == "proposed":
         return f"Proposed a fix for {name}, judged {result.verdict}: {result.url}"
+    if result.pull_request:
+        return f"The fix for {name} is merged, but a person must let it in: {result.url}"
     return f"No fix to offer for {name}. The diagnosis: {result.url}"

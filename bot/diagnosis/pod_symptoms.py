@@ -26,6 +26,7 @@ PASSING_TROUBLE = re.compile(
 # A server that answers 404 has started, and will not find that path later. Atoi: no port has the probe's name.
 WRONG_PROBE = re.compile(r"statuscode: 40[0-5]\b|strconv\.Atoi|executable file not found")
 POLLING = re.compile(r"\b(until|while|wait)\b")
+ITS_TROUBLE = " It shows: "
 
 CRASH_PATIENCE = timedelta(seconds=5)
 MISTAKE_PATIENCE = timedelta(seconds=15)  # The cluster itself names what is missing or wrong.
@@ -48,7 +49,9 @@ def pod_symptoms(view: ClusterView, now: datetime | None = None) -> Iterator[Sym
             continue
         for symptom in _of_pod(view, pod, now):
             if remedy and not pod.ready:
-                message = f"Kubernetes will not replace this pod by itself. Run: {remedy}. It shows: {symptom.message}"
+                message = (
+                    f"Kubernetes will not replace this pod by itself. Run: {remedy}.{ITS_TROUBLE}{symptom.message}"
+                )
                 patience = max(symptom.patience, MISTAKE_PATIENCE)
                 yield _symptom(pod, Ailment.STUCK_POD, message, since=None, patience=patience)
             else:

@@ -21,7 +21,7 @@ ROLLOUT_GRACE = timedelta(seconds=20)
 # The kubelet waits up to five minutes before it runs a crashed container again, and two before it mounts again.
 LONGEST_BACKOFF = timedelta(minutes=6)
 
-Landing = Literal["pinned", "pending", "deployed", "overwritten"]
+Landing = Literal["pinned", "unsynced", "pending", "deployed", "overwritten"]
 """Whether Argo CD can reach a merged fix, whether it has, and whether that revision still renders it."""
 
 
@@ -146,17 +146,21 @@ def _after_merge(situation: Situation, incident: Incident) -> Step:
     proposal = incident.proposals[-1]
     deployed_at = proposal.deployed_at
     watched_for = situation.now - (deployed_at or proposal.merged_at or situation.now)
-    if situation.landing in ("pinned", "pending"):
+    if situation.landing in ("pinned", "unsynced", "pending"):
         if watched_for > LONGEST_WATCH:
             return Step.GIVE_UP_CONFIRMING
         blocked = any(symptom.ailment is Ailment.SYNC_HUNG for symptom in situation.wellbeing.confirmed)
         manual = situation.app.sync == "OutOfSync" and not situation.app.auto_sync
-        overdue = watched_for > LONGEST_POLL or situation.landing == "pinned"
+        overdue = watched_for > LONGEST_POLL or situation.landing != "pending"
         return Step.CHASE_DEPLOYMENT if (blocked or manual or overdue) and not proposal.chased else Step.WAIT
     if deployed_at is None:
         return Step.NOTE_DEPLOYMENT
     if situation.wellbeing.settled:
         return Step.CONFIRM
+    # Pods that Kubernetes will not replace have never run the fix, and say nothing about it.
+    if {symptom.ailment for symptom in situation.wellbeing.confirmed} == {Ailment.STUCK_POD}:
+        waited = Step.GIVE_UP_CONFIRMING if watched_for > LONGEST_WATCH else Step.WAIT
+        return waited if proposal.chased else Step.CHASE_DEPLOYMENT
     fresh = any(symptom.was_tried_after(deployed_at) for symptom in situation.wellbeing.confirmed)
     if situation.wellbeing.confirmed and watched_for >= (ROLLOUT_GRACE if fresh else LONGEST_BACKOFF):
         return Step.FAIL_REMEDY

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from bot.diagnosis.owners import unpinning
+from bot.diagnosis.pod_symptoms import ITS_TROUBLE
 from bot.diagnosis.symptoms import SYNC_PATIENCE
 from bot.domain.candidates import Attempt
 from bot.domain.errors import PermanentError, RenderError, TemporaryError
@@ -12,6 +13,7 @@ from bot.domain.steps import Landing, Situation
 from bot.domain.symptoms import Ailment
 from bot.manifests.diff import changes, value_at
 from bot.phases.effect import STORED_CHANGES
+from bot.phases.follow_ups import changes_only_hooks
 from bot.phases.revert import harm_done
 from bot.phases.turn import Turn
 
@@ -39,6 +41,15 @@ def landing(turn: Turn) -> Landing:
             return "overwritten" if checkout.branch == _base(turn) else "pinned"
         if not (sources.knows(reached) and descends(checkout.commit_in(reached))) or _still_syncing(turn.situation):
             return "pending"
+        app, fix = turn.situation.app, turn.incident.candidate_of(proposal)
+        if (
+            (last := app.operation)
+            and sources.knows(last.revisions)
+            and not descends(checkout.commit_in(last.revisions))
+        ):
+            with suppress(RenderError):
+                if app.sync == "Synced" and changes_only_hooks(fix, sources.render(reached)):
+                    return "pending" if last.phase == "Running" else "unsynced"
         if checkout.commit_in(reached) == merge:
             return "deployed"
         try:
@@ -46,7 +57,7 @@ def landing(turn: Turn) -> Landing:
         except RenderError:
             return "overwritten"
     # Compared with the merge, not with the stored values, which are redacted.
-    fields = [(change.resource, change.path) for change in turn.incident.candidate_of(proposal).changes]
+    fields = [(change.resource, change.path) for change in fix.changes]
     return "deployed" if all(value_at(merged, *field) == value_at(now, *field) for field in fields) else "overwritten"
 
 
@@ -97,21 +108,27 @@ def give_up_confirming(turn: Turn) -> None:
 
 
 def chase_deployment(turn: Turn) -> None:
-    app = turn.situation.app
+    app, synced = turn.situation.app, turn.situation.landing in ("deployed", "overwritten")
     if turn.situation.landing == "pinned":
         why = unpinning(app, turn.proposal.pull.repository, _base(turn))
+    elif turn.situation.landing == "unsynced":
+        why = f"A change to a hook alone starts no sync: `argocd app sync {app.key}`."
+    elif synced:
+        why = " ".join(symptom.message.partition(ITS_TROUBLE)[0] for symptom in turn.situation.wellbeing.confirmed)
     elif app.operation and app.operation.phase == "Running":
         why = f"An earlier sync is still running and keeps it out. End that with `argocd app terminate-op {app.key}`."
     elif not app.auto_sync:
         why = f"The application is synced by hand: `argocd app sync {app.key}`."
     else:
         why = f"See why with `argocd app get {app.key} --refresh`."
-    _tell(turn, f"⏳ Argo CD has not deployed this merge. {why}", key="waiting")
+    delay = "An old pod keeps this fix out." if synced else "Argo CD has not deployed this merge."
+    _tell(turn, f"⏳ {delay} {why}", key="waiting")
     turn.save(turn.incident.with_proposal(chased=True), f"the merge is not deployed. {why}")
 
 
 def note_deployment(turn: Turn) -> None:
-    turn.save(turn.incident.with_proposal(deployed_at=turn.situation.now), "the fix is deployed; watching it settle")
+    incident = turn.incident.with_proposal(deployed_at=turn.situation.now, chased=False)
+    turn.save(incident, "the fix is deployed; watching it settle")
 
 
 def confirm(turn: Turn) -> None:

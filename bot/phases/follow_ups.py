@@ -9,9 +9,14 @@ from bot.domain.values import dig
 from bot.rehearsal.waves import hooks
 
 
+def changes_only_hooks(candidate: Candidate, after: Rendering) -> bool:
+    """Argo CD leaves hooks out of its comparison, so it calls such a change Synced without running it."""
+    return bool(candidate.changes) and all(hooks(after.get(change.resource, {})) for change in candidate.changes)
+
+
 def follow_ups(case: Case, candidate: Candidate, after: Rendering) -> Iterator[str]:
-    app, changed = case.view.app, {change.resource for change in candidate.changes}
-    if changed and app.sync == "Synced" and all(hooks(after.get(resource, {})) for resource in changed):
+    app = case.view.app
+    if app.sync == "Synced" and changes_only_hooks(candidate, after):
         yield f"A change to a hook alone starts no sync. Be ready to run `argocd app sync {app.key}` afterwards."
     for resource, pod in dict.fromkeys((s.resource, s.pod) for s in case.symptoms if s.pod):
         spec = dig(after.get(resource), "spec")
