@@ -1,5 +1,6 @@
 """The lab's command line. SDO_LAB names the lab to act on."""
 
+import json
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 from cyclopts.types import PositiveInt
@@ -142,6 +143,31 @@ def exam(*names: str, prove: bool = False, jobs: PositiveInt = 2, results: Path 
         (Exam.prove if prove else Exam.judge)(Exam(lab, answers), fixes, jobs)
     print(f"\n{answers.totals()}\nThe reasons are in {answers.file.with_suffix('.md')}.")
     return int(not all(answers.by_fix[fix].is_correct for fix in fixes))
+
+
+@app.command
+def deploy(*applications: Literal["shop", "tally", "board"], summary: bool = True) -> int:
+    """Take these applications, or all, from source through `sdo deploy` to Argo CD. Fails unless each then works.
+
+    Uses the running lab that SDO_LAB names, if that is set, and the model at ANTHROPIC_BASE_URL, if that is.
+    Prints one JSON object for each.
+
+    Parameters
+    ----------
+    summary
+        Whether the agent gets the architecture summary.
+    """
+    from lab.deploy import SOURCES, from_source
+
+    options, all_work = [] if summary else ["--no-summary"], True
+    with nullcontext(Lab()) if "SDO_LAB" in os.environ else _temporary("deploy") as lab:
+        lab.install_pool()
+        for application in applications or SOURCES:
+            report = from_source(lab, application, *options, model_url=os.environ.get("ANTHROPIC_BASE_URL"))
+            sys.stderr.write(report.pop("log"))
+            print(json.dumps(report), flush=True)
+            all_work &= report["works"]
+    return int(not all_work)
 
 
 @app.command

@@ -17,12 +17,12 @@ PYTHON_IMAGE = f"{REGISTRY}/python:3"
 def push_base_images() -> None:
     """Push pause, redis and python. Like every push, this must run on the lab's network."""
     busybox = _program_layer(tools.BIN / "busybox", static=True)
-    _push("pause:1", busybox, entrypoint=["busybox", "sleep", "inf"])
+    push("pause:1", busybox, entrypoint=["busybox", "sleep", "inf"])
     redis = _program_layer(tools.BIN / "redis-server")
-    _push("redis:7", redis, entrypoint=["redis-server"])
+    push("redis:7", redis, entrypoint=["redis-server"])
     python = Path("/usr/bin/python3")
     standard_library = Path("/usr/lib", python.resolve().name)
-    _push("python:3", _program_layer(python, standard_library), entrypoint=["python3"])
+    push("python:3", _program_layer(python, standard_library), entrypoint=["python3"])
 
 
 def push_python_image(name: str, source: Path) -> None:
@@ -36,13 +36,13 @@ def push_python_image(name: str, source: Path) -> None:
         )
 
 
-def _push(name: str, layer: Path, entrypoint: Sequence[str]) -> None:
+def push(name: str, layer: Path, entrypoint: Sequence[str], path: str = "/usr/bin") -> None:
     image, crane = f"{REGISTRY}/{name}", tools.BIN / "crane"
     platform = f"linux/{run('dpkg', '--print-architecture').strip()}"
     run(crane, "append", "--oci-empty-base", f"--new_layer={layer}", f"--new_tag={image}")
     run(
         *(crane, "mutate", image, f"--set-platform={platform}"),
-        *("--env=PATH=/usr/bin", f"--entrypoint={','.join(entrypoint)}"),
+        *(f"--env=PATH={path}", *([f"--entrypoint={','.join(entrypoint)}"] if entrypoint else [])),
     )
 
 
@@ -53,8 +53,8 @@ def _program_layer(program: Path, *folders: Path, static: bool = False) -> Path:
         if not layer.exists():
             files = [path for folder in folders for path in folder.rglob("*") if _is_needed(path)]
             if not static:
-                files += _shared_libraries([program, *(path for path in files if path.suffix == ".so")])
-            _write_layer(layer, {Path("/usr/bin", program.name): program} | {path: path for path in files})
+                files += shared_libraries([program, *(path for path in files if path.suffix == ".so")])
+            write_layer(layer, {Path("/usr/bin", program.name): program} | {path: path for path in files})
     return layer
 
 
@@ -63,12 +63,12 @@ def _is_needed(path: Path) -> bool:
     return path.is_file() and not path.parent.name.startswith("config-")
 
 
-def _shared_libraries(binaries: Iterable[Path]) -> list[Path]:
+def shared_libraries(binaries: Iterable[Path]) -> list[Path]:
     listing = run("ldd", *binaries)
     return sorted({Path(library) for library in re.findall(r"(/\S+) \(0x", listing)})
 
 
-def _write_layer(layer: Path, files: Mapping[Path, Path]) -> None:
+def write_layer(layer: Path, files: Mapping[Path, Path]) -> None:
     unfinished = layer.with_suffix(".part")
     with tarfile.open(unfinished, "w:gz", compresslevel=1, dereference=True) as archive:
         for destination, source in files.items():

@@ -62,24 +62,28 @@ def install() -> Path:
     """Install everything that the cluster runs, and return the folder of programs."""
     if reason := why_unavailable():
         raise LabError(reason)
-    return _install_once(PREFIX, CONDA_PACKAGES + DEBIAN_INSTALLED + DEBIAN_UNPACKED, _install_cluster)
+    return install_once(PREFIX, CONDA_PACKAGES + DEBIAN_INSTALLED + DEBIAN_UNPACKED, _install_cluster)
 
 
 def install_renderers() -> Path:
     """Install Helm and Kustomize for the current user, and return the folder that holds just these two."""
-    return _install_once(user_cache() / "renderers", RENDERERS, _install_renderers)
+    return install_once(user_cache() / "renderers", RENDERERS, _install_renderers)
 
 
 def install_node() -> Path:
     """Install Node.js for the current user, and return the folder that holds npm."""
-    return _install_once(user_cache() / "node", NODE, lambda to: asyncio.run(_install_from_conda_forge(NODE, to)))
+    return install_once(user_cache() / "node", NODE, from_conda_forge(NODE))
+
+
+def from_conda_forge(packages: Sequence[str]) -> Callable[[Path], None]:
+    return lambda prefix: asyncio.run(_install_from_conda_forge(packages, prefix))
 
 
 def user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sdo-lab"
 
 
-def _install_once(prefix: Path, packages: Sequence[str], installer: Callable[[Path], None]) -> Path:
+def install_once(prefix: Path, packages: Sequence[str], installer: Callable[[Path], None]) -> Path:
     receipt, wanted = prefix / "installed.txt", "\n".join(packages)
     with locked(prefix.parent):
         if not receipt.exists() or receipt.read_text() != wanted:

@@ -161,7 +161,9 @@ class _Images:
         context = part.context or "."
         words = ["docker build"]
         words += [f"--file {part.dockerfile}"] if relpath(part.dockerfile, context) != "Dockerfile" else []
-        words += [f"--target {target}"] if (target := part.get("build", "target")) else []
+        words += [f"--target {part.target}"] if part.target else []
+        if part.get("build", "target") and not part.target:
+            self._whole.notes.left_out(part.name, "Its build target is for development, so the last stage is used.")
         words += (
             f"--build-arg {str(argument).partition('=')[0]}" for argument in part.get("build", "args", default=())
         )

@@ -61,11 +61,17 @@ class Part:
     def dockerfile(self) -> str:
         return beside(self.context or ".", str(self.get("build", "dockerfile", default="Dockerfile")))
 
+    @property
+    def target(self) -> str | None:
+        """A stage for development is not what goes to production."""
+        target = str(self.get("build", "target", default=""))
+        return None if re.match(r"dev|debug|$", target) else target
+
     @cached_property
     def build(self) -> Build | None:
         if not self.context or self.dockerfile not in self.folder.codebase:
             return None
-        return build_of(self.folder.codebase, self.dockerfile, self.get("build", "target"))
+        return build_of(self.folder.codebase, self.dockerfile, self.target)
 
     def instructions(self, word: str) -> list[str]:
         return [text for each, text in (self.build.steps if self.build else ()) if each == word]
@@ -85,8 +91,9 @@ class Part:
 
     def mentions(self, host: str) -> bool:
         word = re.compile(rf"(?<![\w.\-]){re.escape(host)}(?![\w\-])")
-        texts = (*self.environment.values(), *self.command, *self.instructions("ENV"), *self.code)
-        return any(host in text and word.search(text) for text in texts)
+        in_code = re.compile(rf"""(?:["'@=]|//|(?:server|pass|host:) +){re.escape(host)}(?![^"':/;\n])""")
+        settings = " ".join((*self.environment.values(), *self.command, *self.instructions("ENV")))
+        return bool(word.search(settings)) or any(host in text and in_code.search(text) for text in self.code)
 
 
 @dataclass

@@ -7,9 +7,10 @@ from bot.deployment.compose.documents import mistake
 from bot.deployment.compose.units import is_on, mebibytes
 from bot.deployment.parts import Part, Whole, label
 from bot.deployment.vault import REFERENCE
-from bot.diagnosis.redaction import MARK, Redactor
+from bot.diagnosis import secret_patterns
 from bot.domain.errors import RenderError
 from bot.domain.values import Json, dig
+from bot.knowledge.architecture.codebase import CODE
 
 SIZE = "1Gi"
 # `kubectl apply` and Argo CD copy an object into an annotation, which holds 256 KiB.
@@ -19,6 +20,7 @@ _PRIVATE = re.compile(
     r"(?i)(^|/)(\.env[\w.]*|id_\w+|\.?htpasswd|[^/]*(secret|passw|credential)[^/]*)$|\.(key|p12|jks)$"
 )
 _DEPENDENCIES = re.compile(r"/(node_modules|vendor|\.?venv|target|\.next)$")
+_DEPENDENCY_LISTS = re.compile(r"(^|/)(package(-lock)?\.json|yarn\.lock|requirements\.txt)$")
 
 
 def claim(name: str, mode: str = "ReadWriteOnce") -> Json:
@@ -79,7 +81,7 @@ class Storage:
         is_copied = any(f"{source}/".startswith(relpath(join(context, word)) + "/") for each in copies for word in each)
         is_within = context == "." or f"{source}/".startswith(f"{context}/")
         is_code = source not in codebase and is_within and (is_copied or bool(codebase.program([source])))
-        return source in (".", context) or is_code
+        return source in (".", context) or is_code or (is_copied and bool(_DEPENDENCY_LISTS.search(source)))
 
     def _volume(self, source: str, target: str, options: Json) -> None:
         if _DEPENDENCIES.search(target):  # Docker fills such a volume from the image. Here it would hide the files.
@@ -174,8 +176,13 @@ class Storage:
         self._notes.assumed("Mounted files", "They are copied to `config/`, read-only. Edit those copies from now on.")
 
     def _is_private(self, path: str, text: str) -> bool:
-        redactor = Redactor(value for value in self._whole.vault.values if not re.fullmatch(r"[a-z_\-]+", value))
-        return bool(_PRIVATE.search(path) or REFERENCE.search(text)) or MARK in redactor.text(text)
+        """In code, `password = form.password` is no secret: only what stands in quotes can be."""
+        is_code = path.endswith(CODE) and not path.endswith(".sh")
+        found = (not is_code or text[start - 1] in "\"':" for start, _ in secret_patterns.find(text))
+        is_named = not is_code and bool(_PRIVATE.search(path))
+        return (
+            is_named or bool(REFERENCE.search(text)) or any(found) or any(v in text for v in self._whole.vault.telling)
+        )
 
     def _secret_file(self, name: str, target: str, why: str = "") -> None:
         key = _key(name)

@@ -30,6 +30,11 @@ class Vault:
     def values(self) -> list[str]:
         return list(self._keys)
 
+    @property
+    def telling(self) -> list[str]:
+        """Those that could not also be a word or a name."""
+        return [value for value in self._keys if len(value) >= 8 and not re.fullmatch(r"[a-z_\-]+", value)]
+
     def reference(self, name: str, value: str | None = None) -> str:
         """With no value, the secret is known by its name alone."""
         key = stem = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_").upper() or "SECRET"
@@ -74,7 +79,7 @@ class Vault:
             for match in p.finditer(whole)
         ]
         spans += secret_patterns.find(whole)
-        for value in (value for value in self._keys if len(value) >= 8 and not re.fullmatch(r"[a-z_\-]+", value)):
+        for value in self.telling:
             spans += (match.span() for match in re.finditer(re.escape(value), whole))
         splices, reached = [], len(before)
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):

@@ -1,0 +1,6 @@
+FROM localhost:5000/python:3
+WORKDIR /app
+COPY src/ /app/
+ENV PYTHONUNBUFFERED=1
+USER 10001
+ENTRYPOINT ["python3"]
