@@ -21,6 +21,7 @@ _PRIVATE = re.compile(
 )
 _DEPENDENCIES = re.compile(r"/(node_modules|vendor|\.?venv|target|\.next)$")
 _DEPENDENCY_LISTS = re.compile(r"(^|/)(package(-lock)?\.json|yarn\.lock|requirements\.txt)$")
+_SCRATCH = re.compile(r"/(tmp|run|var/(tmp|run|log|cache))(/|$)")
 
 
 def claim(name: str, mode: str = "ReadWriteOnce") -> Json:
@@ -45,6 +46,9 @@ class Storage:
             self._secret_file(self._declared("secrets", grant)[0], join("/run/secrets", target))
         for target, grant in part.get("configs", default={}).items():
             self._config(*self._declared("configs", grant), join("/", target))
+        for target in re.findall(r"(?<![\w$}])/[\w./\-]+", " ".join(part.instructions("VOLUME"))):
+            if not (part.is_job or _SCRATCH.match(target) or any(m["mountPath"] == target for m in self.mounts)):
+                self._volume("", target, {})
         if part.known.data and not any(self._holds_data(mount["mountPath"]) for mount in self.mounts):
             self._claim("data", part.known.data)
 
@@ -88,7 +92,10 @@ class Storage:
             return
         if dig(self._whole.project.volumes.get(source), "external"):
             self._notes.supply(self._part.name, f"The data of the external volume `{source}`: its claim starts empty.")
-        self._claim(source or basename(target), target, source, options)
+        if not source and _SCRATCH.match(target):
+            self._mount(self._new(target, {"emptyDir": {}}), target)
+        else:
+            self._claim(source or basename(target), target, source, options)
 
     def _claim(self, name: str, target: str, source: str = "", options: Json | None = None) -> None:
         mounts = ((part, mount) for part in self._whole.parts for mount in part.get("volumes", default={}).values())

@@ -1,0 +1,19 @@
+import pytest
+
+from lab import deploy, gitops
+from tests.scripted_model import ScriptedModel, calls
+
+pytestmark = pytest.mark.lab
+ORDER = [
+    {"http": "POST frontend/cart", "send": {"customer": "$run", "sku": "teapot"}},
+    {"http": "POST frontend/checkout", "send": {"customer": "$run"}, "expect": {"contains": ["total_cents"]}},
+]
+
+
+def test_the_shop_goes_from_its_source_to_healthy_in_argo_cd(pooled_lab, inside):
+    submission = {"changes": [], "supply": [], "checks": [{"name": "A customer can order", "steps": ORDER}]}
+    with ScriptedModel() as model:
+        model.roles["deployer"].script = [calls(("submit", submission))]
+        report = deploy.from_source(pooled_lab, "shop", "--no-summary", model_url=model.url)
+    assert (report["verdict"], report["attempts"], report["works"]) == ("verified", 1, True), report
+    gitops.delete_application(pooled_lab, report["application"], wait=False)
