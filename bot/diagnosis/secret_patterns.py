@@ -84,6 +84,11 @@ FORMS = (
              (?= (?: "[^"\n]*+" | [^\s\\=:][^\s\\]*+ ) (?: {LINE_END} | \\++n ) ) {VALUE}""",
     ),
     Form(
+        "user of Redis",
+        "user shop on >hunter2 ~*",
+        rf"\b (?:set)?user [ ] [\w.\-]{{1,100}}+ (?: [ ][a-z~&+\-][^\s>]{{0,100}}+ ){{0,20}}+ [ ]> {WORD}",
+    ),
+    Form(
         "directive of nginx",
         "proxy_set_header X-Api-Key hunter2;",
         rf"\b (?: set[ ]++\$ | \w{{1,20}}_(?:header|param)[ ]++ ) {NAME} [ \t]++ {VALUE}",
