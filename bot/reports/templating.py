@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from os.path import commonprefix
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, PrefixLoader, StrictUndefined
@@ -27,6 +28,15 @@ def clip(text: object, limit: int) -> str:
 def show(value: Any, limit: int = 120) -> str:
     """A field's value on one line. Quotes tell the text "1" from the number."""
     return "(absent)" if value is None else clip(json.dumps(value, ensure_ascii=False), limit)
+
+
+def show_beside(value: Any, other: Any, limit: int = 120) -> str:
+    """Two versions of a long value, such as a file, are shown from where they part."""
+    whole, others = (json.dumps(each, ensure_ascii=False) for each in (value, other))
+    start = len(commonprefix([whole, others])) - limit // 4
+    if start <= 0 or max(len(whole), len(others)) <= limit:
+        return show(value, limit)
+    return f"[…] {clip(whole[start:], limit)}"
 
 
 def count(number: int, noun: str) -> str:
@@ -69,7 +79,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PrefixLoader(folders), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    words = (clip, show, count, duration, spend, defang, clock)
+    words = (clip, show, show_beside, count, duration, spend, defang, clock)
     escapes = (markdown.prose, markdown.code, markdown.cell, markdown.block, markdown.plain)
     environment.filters.update({function.__name__: function for function in (*words, *escapes)})
     return environment
