@@ -25,6 +25,7 @@ PASSING_TROUBLE = re.compile(
 )
 # A server that answers 404 has started, and will not find that path later. Atoi: no port has the probe's name.
 WRONG_PROBE = re.compile(r"statuscode: 40[0-5]\b|strconv\.Atoi|executable file not found")
+REFUSED_PORT = re.compile(r":(\d+): connect: connection refused")
 POLLING = re.compile(r"\b(until|while|wait)\b")
 ITS_TROUBLE = " It shows: "
 
@@ -224,6 +225,9 @@ def _not_ready(view: ClusterView, pod: Pod) -> Symptom:
             elif "connection refused" in message and (port := _newly_undeclared_port(view, pod, name)):
                 message += f". The pod declares no port {port}."
                 patience = CHANGED_PORT_PATIENCE if len(view.templates(pod.workload)) > 1 else UNDECLARED_PORT_PATIENCE
+            elif (refused := REFUSED_PORT.search(message)) and _no_longer_set(view, pod, name, refused[1]):
+                message += f". Earlier revisions gave the container port {refused[1]}, and this one does not."
+                patience = CHANGED_PORT_PATIENCE
     since = max(filter(None, (since, started)), default=None)
     patience += _declared_start(spec)
     return _symptom(pod, Ailment.NEVER_READY, message, container=name, since=since, patience=patience)
@@ -235,6 +239,18 @@ def _newly_undeclared_port(view: ClusterView, pod: Pod, container: str) -> int |
     if port and sum(_undeclared_port(template, container) == port for template in view.templates(pod.workload)) < 2:
         return port
     return None
+
+
+def _no_longer_set(view: ClusterView, pod: Pod, container: str, port: str) -> bool:
+    """Whether the port has gone from the container's arguments and variables."""
+
+    def is_set(template: Json) -> bool:
+        specs = (spec for spec in dig(template, "spec", "containers", default=[]) if spec["name"] == container)
+        settings = [spec.get(key) for spec in specs for key in ("command", "args", "env")]
+        return port in re.findall(r"\d+", str(settings))
+
+    templates = view.templates(pod.workload)
+    return not is_set(pod.manifest) and 0 < sum(map(is_set, templates)) == len(templates) - 1
 
 
 def _undeclared_port(template: Json, container: str) -> int | None:

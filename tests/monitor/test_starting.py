@@ -74,6 +74,14 @@ def test_an_undeclared_port_is_suspect_unless_earlier_revisions_left_it_out_too(
     assert world.first_confirmed() == (seconds, NEVER_READY)
 
 
+@pytest.mark.parametrize(("port", "seconds"), [(9091, 30), (9090, 300)])
+def test_a_container_that_is_now_told_another_port_is_not_waited_for(world, port, seconds):
+    world.replica_set(revision=0, app=PROBE | {"args": ["--listen=:9090"]})
+    world.event(world.pod(running(), app=PROBE | {"args": [f"--listen=:{port}", "-v"]}), "Unhealthy", REFUSED)
+
+    assert world.first_confirmed() == (seconds, NEVER_READY)
+
+
 def test_a_ready_twin_shows_that_the_probe_is_right(world):
     world.pod(running(ready=True), name="twin")
     world.event(world.pod(running()), "Unhealthy", NOT_FOUND)
