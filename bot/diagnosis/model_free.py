@@ -42,12 +42,12 @@ def model_free(case: Case, workspace: Workspace, chosen: Plan) -> Candidate | st
         set_fields(case, workspace, [*(each.fix for each in mends), *_lingering(faulty)])
     except (NotEditableError, FileError) as error:
         return f"{listed([each.fix for each in mends] or faulty)} should change, but SDO cannot edit it: {error}"
-    first_cause = next(iter([*faulty, *(each.cause for each in mends if each.cause)]), None)
+    first_cause = next(iter([*(parts if narrowed else faulty), *(each.cause for each in mends if each.cause)]), None)
     return Candidate(
         title=_title(undos, mends, narrowed),
         cause=" ".join(list(dict.fromkeys([*map(_explained, undos), *map(_found, mends)]))[:LISTED]),
         fix=" ".join([*_put_back(case.comparison, faulty, narrowed), *map(_aimed, mends[:LISTED])]),
-        culprit=culprit(case, first_cause) if first_cause else None,
+        culprit=culprit(case, first_cause, partly=narrowed) if first_cause else None,
         mitigation=not mends,
         narrowed=narrowed,
         guess=any(undo.guess for undo in undos),

@@ -164,10 +164,11 @@ def part_named(change: FieldChange, complaint: str) -> FieldChange:
 def introduced(change: FieldChange) -> set[str]:
     """The names and numbers that it brings in, as a value, a key or a resource."""
     added = [change.name] if change.old is None else []
-    new, old = (
-        {token for leaf in leaves(side) for token in re.split(r"[\s:/,=]+", leaf)} for side in (change.new, change.old)
-    )
-    return {*new, *added} - old - {""}
+    return {*words_in(change.new), *added} - words_in(change.old)
+
+
+def words_in(value: Any) -> set[str]:
+    return {word for leaf in leaves(value) for word in re.split(r"[\s:/,=]+", leaf)} - {""}
 
 
 def _can_cause(change: FieldChange, symptom: Symptom) -> tuple[int, str] | None:

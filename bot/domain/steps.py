@@ -125,7 +125,9 @@ def _while_repairing(situation: Situation, incident: Incident) -> Step:
 
 
 def _leaves_a_plain_undo(attempt: Attempt) -> bool:
-    return attempt.origin in ("recall", "reference") or bool(attempt.candidate and attempt.candidate.narrowed)
+    """What the policies forbid in part, they forbid in whole."""
+    narrowed = bool(attempt.candidate and attempt.candidate.narrowed)
+    return attempt.origin in ("recall", "reference") or (narrowed and not attempt.forbidden)
 
 
 def _while_waiting(situation: Situation, incident: Incident) -> Step:

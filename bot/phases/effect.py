@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.owners import keep_it_out
+from bot.diagnosis.suspects import words_in
 from bot.domain.candidates import Candidate
 from bot.domain.errors import RenderError
 from bot.domain.resources import FieldChange, Rendering
@@ -62,11 +63,15 @@ class Effect:
         if culprit and (parent := self.checkout.repository.resolve(f"{culprit.sha}^")):
             with suppress(RenderError):
                 ends = (case.masked(render_at(case, self.checkout, sha)) for sha in (parent, culprit.sha))
-                made = changes(*ends)
-                if candidate.narrowed:
-                    made = [change.but(new=value_at(after, change.resource, change.path)) for change in made]
-                return [change for change in made if change.old != change.new and holds(after, [change])]
+                made = [_left_of(change, after) if candidate.narrowed else change for change in changes(*ends)]
+                return [change for change in made if holds(after, [change])]
         return []
+
+
+def _left_of(change: FieldChange, after: Rendering) -> FieldChange:
+    """With the field's present value, if that keeps some of the change."""
+    now, old = value_at(after, change.resource, change.path), words_in(change.old)
+    return change.but(new=now) if (words_in(now) ^ old) & (words_in(change.new) ^ old) else change
 
 
 def render_at(case: Case, checkout: Checkout, commit: str) -> Rendering:

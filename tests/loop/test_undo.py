@@ -109,6 +109,15 @@ def test_a_sound_option_beside_the_mistyped_one_stays(world):
     assert "takes back all" not in pull.body
 
 
+def test_a_later_change_to_the_same_arguments_is_not_blamed(world):
+    culprit = world.commit("Add colour", (CART, "[-m, shop.cart]", "[-m, shop.cart, --colour]"))
+    world.commit("Add workers", (CART, "--colour]", "--colour, --workers=4]"))
+    world.show("broken", log="error: unrecognized arguments: --colour")
+    world.reconcile()
+    assert f"It came in with {culprit[:10]}" in world.threads[0].body
+    assert "takes back all" in world.threads[0].body
+
+
 def test_the_whole_field_goes_back_if_the_judge_fails_the_part(world):
     world.commit("Tune the cart", (CART, "[-m, shop.cart]", "[-m, shop.cart, --workers=4, --colour, red]"))
     world.show("broken", log="error: unrecognized arguments: --colour red")
