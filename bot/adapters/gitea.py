@@ -80,6 +80,9 @@ class GiteaForge:
     def edit(self, ref: ThreadRef, *, title: str, body: str) -> None:
         self._send("PATCH", _path(ref), {"title": title, "body": body})
 
+    def assign(self, ref: ThreadRef, login: str) -> None:
+        self._send("PATCH", _path(ref), {"assignees": [login]})
+
     def close(self, ref: ThreadRef) -> None:
         self._send("PATCH", _path(ref), {"state": "closed"})
 

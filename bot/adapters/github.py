@@ -86,6 +86,10 @@ class GitHubForge:
         with self._open(ref.repository) as repo:
             _subject(repo, ref).edit(title=title, body=body)
 
+    def assign(self, ref: ThreadRef, login: str) -> None:
+        with self._open(ref.repository) as repo:
+            repo.get_issue(ref.number).edit(assignees=[login])
+
     def close(self, ref: ThreadRef) -> None:
         with self._open(ref.repository) as repo:
             _subject(repo, ref).edit(state="closed")

@@ -32,6 +32,7 @@ class _Record(Value):
     body: str
     opened: datetime
     state: Literal["open", "merged", "closed"] = "open"
+    assignee: str | None = None
     branch: str | None = None
     base: str | None = None
     head: str | None = None
@@ -92,6 +93,10 @@ class LocalForge:
     def edit(self, ref: ThreadRef, *, title: str, body: str) -> None:
         with self._locked():
             self._save(self._load(ref).but(title=title, body=body))
+
+    def assign(self, ref: ThreadRef, login: str) -> None:
+        with self._locked():
+            self._save(self._load(ref).but(assignee=login))
 
     def close(self, ref: ThreadRef) -> None:
         with self._locked():

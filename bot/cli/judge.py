@@ -1,13 +1,11 @@
 """`sdo judge NUMBER`: the verdict on any pull request, as a comment and a commit status."""
 
 import json
-from pathlib import Path
 
-from bot.adapters.git import origin_url
 from bot.cli.settings import Settings
 from bot.cli.terminal import console, page, start_logging
 from bot.cli.wiring import connect
-from bot.domain.applications import Source
+from bot.cli.wiring_forge import checkouts_repository
 from bot.domain.errors import PermanentError, SdoError
 from bot.domain.forge import ThreadRef
 from bot.phases.gate import Gate
@@ -18,7 +16,7 @@ from bot.reports.templating import render
 
 
 def run(number: int, *, repository: str | None, trust: bool, dry_run: bool, as_json: bool) -> int:
-    ref = ThreadRef(repository=repository or _checkouts_repository(), kind="pull", number=number)
+    ref = ThreadRef(repository=repository or checkouts_repository(), kind="pull", number=number)
     services = connect(Settings.load(), dry_run=dry_run)
     start_logging(services.redactor.text)
     try:
@@ -42,10 +40,3 @@ def report(services: Services, ref: ThreadRef, *, trust: bool, as_json: bool) ->
     else:
         console().print(page(judged.pull.title, text))
     return int(verdict.level == "failed")
-
-
-def _checkouts_repository() -> str:
-    url = origin_url(Path())
-    if name := url and Source(repo_url=url).repository:
-        return name
-    raise PermanentError("This folder is no clone with a remote called origin. Use --repository OWNER/NAME.")

@@ -2,20 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pydantic import ValidationError
-
 from bot.adapters.templater import Programs
 from bot.cli.terminal import printable
-from bot.domain.applications import AppKey, Application, Source
 from bot.domain.errors import PermanentError
 from bot.domain.values import Json
 from bot.knowledge import expiry, postmortems
-from bot.knowledge.grounds import Present
-from bot.knowledge.lessons import Lesson
 from bot.knowledge.library import Library, is_page
 from bot.manifests.render import Renderer
 from bot.phases.lint import lint as problems_in
@@ -47,20 +42,9 @@ def search(words: str, path: Path, *, limit: int, as_json: bool) -> None:
 def expire(path: Path, *, write: bool, as_json: bool) -> None:
     top = _top(path)
     library = _library(top)
-    folders = sorted({page.folder for page in library.lessons.postmortems.values()})
-    lessons = [lesson for folder in folders for lesson in expiry.perishable(library.lessons, folder)]
-    expired: dict[str, str] = {}
-    unchecked: dict[str, str] = {}
+    lessons = expiry.all_perishable(library.lessons)
     with TemporaryDirectory(prefix="sdo-kb-") as scratch:
-        renderer = Renderer(Programs(Path(scratch)), "", ())
-        for folder, group in groupby(lessons, lambda lesson: lesson.source.folder):
-            own = list(group)
-            try:
-                present = _present(top, library.lessons.of(folder), renderer)
-            except PermanentError as error:
-                unchecked[folder] = str(error)
-            else:
-                expired |= {page.path: reason for page, reason in expiry.expired(own, present)}
+        expired, unchecked = expiry.in_checkout(top, library.lessons, Renderer(Programs(Path(scratch)), "", ()))
     for page, reason in expired.items() if write else ():
         text = (top / page).read_bytes().decode(errors="surrogateescape")
         (top / page).write_bytes(postmortems.retired(text, reason).encode(errors="surrogateescape"))
@@ -76,20 +60,6 @@ def expire(path: Path, *, write: bool, as_json: bool) -> None:
         + (" Retire them with --write." if expired and not write else ""),
     ]
     _report(result, lines, as_json=as_json)
-
-
-def _present(top: Path, lessons: Iterable[Lesson], renderer: Renderer) -> Present:
-    """Rendered in the way that the latest post-mortem recorded."""
-    sources = (lesson.source for lesson in lessons if lesson.source.facts.source is not None)
-    page = max(sources, key=lambda page: page.facts.opened, default=None)
-    if page is None:
-        raise PermanentError("it is not rendered from this repository alone; `sdo serve` checks it")
-    try:
-        source = Source.model_validate({**(page.facts.source or {}), "repo_url": top.as_uri()})
-    except ValidationError as error:
-        raise PermanentError(f"`source` in {page.path} is not as in an Application") from error
-    app = Application(key=AppKey("argocd", page.application), sources=(source,), namespace=page.sign.namespace)
-    return Present(renderer.render(app, [top]), {"": top})
 
 
 def _hits(library: Library, words: str) -> Iterator[Json]:

@@ -193,6 +193,48 @@ def serve(*, host: str = "127.0.0.1", port: int = 8080) -> None:
     run(host, port)
 
 
+@app.command
+def reflect(
+    question: str = "",
+    /,
+    *,
+    repository: str | None = None,
+    answers_only: bool = False,
+    no_model: bool = False,
+    no_web: bool = False,
+    dry_run: bool = False,
+    as_json: AsJson = False,
+) -> None:
+    """Review SDO's own record, and bring a few proposals to the review queue. Needs no cluster.
+
+    Parameters
+    ----------
+    question
+        What to research, instead of the next area in the rotation.
+    repository
+        The home repository, as OWNER/NAME; by default SDO_HOME, or the origin of this folder's clone.
+    answers_only
+        Only act on people's comments on the review queue.
+    no_model
+        Only review the record, even if a model is set up.
+    no_web
+        Neither search nor read the web.
+    dry_run
+        Print the report, and write nothing.
+    """
+    from bot.cli.reflect import run
+
+    run(
+        question,
+        repository=repository,
+        answers_only=answers_only,
+        model=not no_model,
+        web=not no_web,
+        dry_run=dry_run,
+        as_json=as_json,
+    )
+
+
 kb = App(name="kb", help="Lint, search and expire the knowledge in a checkout. Needs no cluster.")
 app.command(kb)
 

@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from bot.adapters.claude import Claude
+from bot.adapters.git import origin_url
 from bot.cli.settings import Settings, revealed
+from bot.domain.applications import Source
+from bot.domain.errors import PermanentError
 from bot.domain.ports import Forge, Model
 
 
@@ -30,3 +33,10 @@ def connect_model(settings: Settings) -> Model | None:
         return None
     # A gateway may want no key, but the SDK insists on one.
     return Claude(settings.sdo_model, revealed(settings.anthropic_api_key) or "none", settings.anthropic_base_url)
+
+
+def checkouts_repository() -> str:
+    url = origin_url(Path())
+    if name := url and Source(repo_url=url).repository:
+        return name
+    raise PermanentError("This folder is no clone with a remote called origin. Use --repository OWNER/NAME.")

@@ -160,6 +160,11 @@ def retired(text: str, reason: str) -> str:
     return f"{head}retired: {yaml.dump_json(reason)}{newline}{text[match.start(3) :]}"
 
 
+def retiring(reason: str, text: str | None) -> str | None:
+    """For a page that people may have deleted meanwhile."""
+    return text and retired(text, reason)
+
+
 def _facts(block: str, path: str) -> Facts:
     """Values are read as Kubernetes reads them, and fast. The slower reader knows the line of a mistake."""
     try:

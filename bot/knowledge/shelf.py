@@ -29,5 +29,7 @@ class Shelf:
 
     def read(self, path: str) -> str | None:
         full = self.locate(path)
-        content = self._repository.read(self._commit, full) if full.startswith("kb/") and full.isprintable() else None
+        # What reflection writes reaches an operating agent only as a trial, through policies/.
+        is_open = full.startswith("kb/") and not full.startswith("kb/reflection/") and full.isprintable()
+        content = self._repository.read(self._commit, full) if is_open else None
         return None if content is None else content.decode("utf-8-sig", errors="replace")

@@ -73,6 +73,12 @@ class Gate:
     def describe(self, thread: Thread, post: Post, key: str = "pull") -> None:
         self._updated(thread, *self._prepared(post, key))
 
+    def assign(self, ref: ThreadRef, login: str) -> None:
+        try:
+            self._forge.assign(ref, login)
+        except PermanentError as error:  # The issue names them anyway.
+            log.warning("The issue was not assigned to %s: %s", login, error)
+
     def close(self, ref: ThreadRef, reason: str) -> None:
         self.comment(ref, "closed", reason)
         self._forge.close(ref)

@@ -33,7 +33,7 @@ class Home:
         self._lock = RLock()
         self.proposing = Lock()  # Held while the kb/ pull requests are tended.
         self.proposed_at: datetime | None = None
-        self._library = Library()
+        self.library = Library()
         self._fetched_at = float("-inf")
         self._state: str | None = None
         self._files: dict[str, bytes | None] = {}  # Of that commit, as far as they have been read.
@@ -74,8 +74,8 @@ class Home:
         path = self.checks_path(key)
         return read_checks(self.repository.read(self.head, path) or b"", path) if path else ()
 
-    def shelf(self, key: AppKey, commit: str | None = None) -> Shelf:
-        return Shelf(self.repository, commit or self.head, key, self._library)
+    def shelf(self, key: AppKey) -> Shelf:
+        return Shelf(self.repository, self.head, key, self.library)
 
     def record(self, key: AppKey) -> AppRecord:
         return self.read(state_path("apps", key), AppRecord) or AppRecord()

@@ -22,6 +22,9 @@ from bot.knowledge.outbox import (
 from bot.knowledge.shelf import Shelf
 from bot.manifests.workspace import text_at
 from bot.phases.commands import from_writers
+from bot.phases.gate import Gate
+from bot.phases.home import Home
+from bot.phases.services import ForgeServices
 from bot.phases.turn import Turn
 from bot.reports.markdown import code
 from bot.reports.templating import count, render
@@ -41,7 +44,7 @@ def propose_knowledge(turn: Turn, path: str, rewrite: Rewrite, summary: str, *, 
     default it stands for the path and the new text.
     """
     with turn.home.proposing:
-        Courier(turn).accept(path, rewrite, summary, key)
+        Courier(turn.home, turn.gate, turn.services).accept(turn.situation.app.key.name, path, rewrite, summary, key)
         turn.home.proposed_at = None
 
 
@@ -65,7 +68,7 @@ def deliver(turn: Turn) -> None:
     if turn.services.dry_run or (home.proposed_at and now - home.proposed_at < PATIENCE):
         return
     with home.proposing:
-        courier = Courier(turn)
+        courier = Courier(home, turn.gate, turn.services)
         for batch in courier.outbox.batches:
             try:
                 if not all(entry.shown for entry in batch.entries):
@@ -76,14 +79,14 @@ def deliver(turn: Turn) -> None:
 
 
 class Courier:
-    def __init__(self, turn: Turn) -> None:
-        self._turn, self._home, self._repository = turn, turn.home, turn.home.repository
+    def __init__(self, home: Home, gate: Gate, services: ForgeServices) -> None:
+        self._home, self._repository, self._gate, self._services = home, home.repository, gate, services
 
     @property
     def outbox(self) -> Outbox:
         return self._home.read(OUTBOX, Outbox) or Outbox()
 
-    def accept(self, path: str, rewrite: Rewrite, summary: str, key: str | None) -> None:
+    def accept(self, application: str, path: str, rewrite: Rewrite, summary: str, key: str | None) -> None:
         if key and self.outbox.knows(digest(key)):
             return
         self._home.refresh(max_age=0)
@@ -97,8 +100,8 @@ class Courier:
         new = rewrite(old)
         entry = Entry(
             key=digest(key or f"{path}\n{new}"),
-            application=self._turn.situation.app.key.name,
-            summary=self._turn.gate.redacted(summary),
+            application=application,
+            summary=self._gate.redacted(summary),
             path=path,
             replaces=digest(old),
         )
@@ -109,29 +112,31 @@ class Courier:
                 lambda: {OUTBOX: self.outbox.with_entry(owners, entry), entry.draft_path: draft}, f"Draft {path}"
             )
 
-    def deliver(self, batch: Batch) -> None:
+    def deliver(self, batch: Batch) -> Thread | None:
+        """Gives the pull request, if it now holds more."""
         home = self._home
         batch, thread = self._current(batch)
         if all(entry.shown for entry in batch.entries[:ENTRIES_TO_A_PULL]):
-            return
+            return None
         home.refresh(max_age=0)
         head, tip = home.head, self._repository.resolve(f"refs/heads/{batch.branch}")
         if thread and self._reviewed(thread, tip):
-            return
+            return None
         texts = dict(self._applicable(batch.entries[:ENTRIES_TO_A_PULL], head))
         outdated = [entry for entry in batch.entries[:ENTRIES_TO_A_PULL] if entry not in texts]
         if texts:
             post = _post(list(texts))
             commit = self._commit(batch, head, tip, {entry.path: text for entry, text in texts.items()}, post.title)
-            thread = self._turn.gate.pull(home.name, branch=batch.branch, base=home.branch, commit=commit, post=post)
-            if self._turn.services.forge.thread(thread.ref).state != "open":
-                return  # It ended just now, with or without them. The next delivery sees which.
+            thread = self._gate.pull(home.name, branch=batch.branch, base=home.branch, commit=commit, post=post)
+            if self._services.forge.thread(thread.ref).state != "open":
+                return None  # It ended just now, with or without them. The next delivery sees which.
             log.info("proposed for kb/: %s", thread.url)
         home.update(lambda: {OUTBOX: self.outbox.showing(batch.owners, texts, outdated)}, f"Propose {batch.branch}")
+        return thread if texts else None
 
     def _current(self, batch: Batch) -> tuple[Batch, Thread | None]:
         """The batch without what people have answered, and its open pull request."""
-        thread = self._turn.services.forge.find_pull(self._home.name, batch.branch)
+        thread = self._services.forge.find_pull(self._home.name, batch.branch)
         if thread is None or thread.state == "open":
             return batch, thread
         # SDO may have been stopped between showing an entry and noting that.
@@ -145,7 +150,7 @@ class Courier:
         commits = self._repository.log(tip, since=self._home.head, limit=100) if tip else []
         if any(commit.author != AUTHOR for commit in commits):
             return True
-        return bool(from_writers(self._turn.services.forge, [thread.ref], lambda *_: True))
+        return bool(from_writers(self._services.forge, [thread.ref], lambda *_: True))
 
     def _applicable(self, entries: Sequence[Entry], head: str) -> Iterator[tuple[Entry, str | None]]:
         """With their texts. An entry lapses if people have changed what it was made from."""
@@ -160,9 +165,9 @@ class Courier:
 
     def _commit(self, batch: Batch, head: str, tip: str | None, files: Mapping[str, str | None], message: str) -> str:
         """The default branch with these files, in a commit that descends from the pull request's."""
-        repository, now = self._repository, self._turn.situation.now
+        repository, now = self._repository, self._services.now()
         owners_of = code_owners(partial(repository.read, head))
-        lessons = self._home.shelf(self._turn.situation.app.key, head).lessons.including(files)
+        lessons = self._home.library.follow(repository, head).including(files)
         folders = {"/".join(path.split("/")[:3]) for path in files}
         summaries = digests(lessons, folders, partial(repository.read, head))
         files = {**files, **{path: text for path, text in summaries.items() if owners_of(path) == batch.owners}}
@@ -179,7 +184,7 @@ class Courier:
     def _redacted(self, old: str, new: str) -> str:
         """Lines that are in the repository already stay as people wrote them."""
         present = set(old.splitlines(keepends=True))
-        lines = zip(*(text.splitlines(keepends=True) for text in (new, self._turn.gate.redacted(new))), strict=True)
+        lines = zip(*(text.splitlines(keepends=True) for text in (new, self._gate.redacted(new))), strict=True)
         return "".join(line if line in present else hidden for line, hidden in lines)
 
 

@@ -130,12 +130,8 @@ def _tend(turn: Turn) -> None:
         with turn.services.sources(turn.situation.app) as sources:
             if sources.deployed == sources.heads:
                 for page, reason in expiry.expired(lessons, Present.of(sources, sources.render(sources.heads))):
-                    retire = partial(_retired, reason)
+                    retire = partial(postmortems.retiring, reason)
                     summary = f"Retire “{page.facts.fix}”: {reason}"
                     propose_knowledge(turn, page.path, retire, summary, key=f"retire {page.path}")
     if shelf.lessons.of(shelf.folder):
         propose_digests(turn)
-
-
-def _retired(reason: str, text: str | None) -> str | None:
-    return text and postmortems.retired(text, reason)

@@ -15,6 +15,8 @@ from bot.knowledge.outbox import keep_from_argocd
 from bot.knowledge.postmortems import Postmortem, is_postmortem
 from bot.policy.policies import DEFAULTS, Policies
 from bot.policy.rules import rules_for
+from bot.policy.trials import is_trial, read_terms
+from bot.reflection import lessons
 from bot.rehearsal import wishes
 
 _APPLICATIONS_OWN = re.compile(r"kb/apps/[^/]+/([^/]+)")
@@ -46,6 +48,10 @@ def _read(path: str, files: Mapping[str, bytes]) -> Iterator[str]:
     own = _APPLICATIONS_OWN.fullmatch(path)
     if re.fullmatch(r"policies/[^/]+\.ya?ml", path):
         yield from _policy(path, files)
+    elif is_trial(path):
+        read_terms(files[path], path)
+    elif path == lessons.PATH:
+        lessons.Lessons.parse(files[path])
     elif is_postmortem(path):
         remembered = Postmortem.parse(files[path], path).facts.remembers
         yield from (f"it remembers {other}, which does not exist" for other in remembered if other not in files)

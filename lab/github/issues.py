@@ -25,7 +25,7 @@ def update(call: Call, thread: Issue) -> Json:
     state = call.fields.get("state", thread.state)
     if state != thread.state and isinstance(thread, Pull) and thread.merged_by:
         raise invalid("state cannot be changed. The pull request has been merged.")
-    thread.body = call.body(thread.body)
+    thread.body, thread.assignees = call.body(thread.body), call.fields.get("assignees", thread.assignees)
     thread.title, thread.updated_at = call.fields.get("title", thread.title), now()
     if state != thread.state:
         thread.closed_at = now() if state == "closed" else None

@@ -46,6 +46,7 @@ class Review(Text):
 class Issue(Text):
     number: int
     title: str
+    assignees: list[str] = field(default_factory=list)
     closed_at: str | None = None
     comments: list[Text] = field(default_factory=list)
 

@@ -30,6 +30,7 @@ def issue(repo: Repository, thread: Issue) -> Json:
         "title": thread.title,
         "body": thread.body or None,
         "state": thread.state,
+        "assignees": list(map(user, thread.assignees)),
         "closed_at": thread.closed_at,
         "comments": len(thread.comments),
         "url": f"{repo.api_url}/issues/{thread.number}",

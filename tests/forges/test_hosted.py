@@ -111,3 +111,10 @@ def test_only_writers_can_write(hosted):
 def test_a_missing_repository_is_a_permanent_error(hosted):
     with pytest.raises(PermanentError, match="repository's name"):
         hosted.forge.find_pull("dev/missing", "sdo/fix")
+
+
+def test_an_issue_can_be_assigned_and_keeps_its_text(hosted):
+    hosted.forge.assign(hosted.open_issue().ref, "dev")
+
+    (issue,) = hosted.dev.issues()
+    assert ([user["login"] for user in issue["assignees"]], issue["body"]) == (["dev"], "Why")

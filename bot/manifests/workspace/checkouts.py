@@ -9,7 +9,7 @@ from bot.domain.errors import PermanentError
 from bot.domain.ports import Repositories, Repository
 
 # These are no sources: they grow without end, and an agent must not come across a lesson that has expired.
-KNOWLEDGE = ("kb/apps/*.md", "kb/components/*.md")
+KNOWLEDGE = ("kb/apps/*.md", "kb/components/*.md", "kb/reflection/*", "policies/trials/*")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,65 @@
+"""`sdo reflect`: needs the home repository and its forge, and no cluster."""
+
+import json
+
+from bot.adapters.git import Mirrors
+from bot.adapters.templater import Programs
+from bot.cli.settings import Settings
+from bot.cli.terminal import console, page, start_logging
+from bot.cli.wiring_forge import checkouts_repository, connect_forge, connect_model
+from bot.diagnosis.redaction import Redactor
+from bot.domain.errors import PermanentError, SdoError
+from bot.domain.values import Json
+from bot.phases.reflect import hear, reflect
+from bot.phases.reflect_books import Books
+from bot.phases.services import ForgeServices
+
+LONGEST_QUESTION = 1000
+
+
+def run(
+    question: str, *, repository: str | None, answers_only: bool, model: bool, web: bool, dry_run: bool, as_json: bool
+) -> None:
+    if len(question) > LONGEST_QUESTION:
+        raise PermanentError(f"the question is longer than {LONGEST_QUESTION:,} characters")
+    if answers_only and (question or dry_run):
+        raise PermanentError("--answers-only goes with neither a question nor --dry-run")
+    settings = Settings.load()
+    forge, cache = connect_forge(settings), settings.sdo_cache.expanduser().resolve()
+    services = ForgeServices(
+        forge=forge,
+        repositories=Mirrors(cache / "git", forge.remote),
+        model=connect_model(settings) if model else None,
+        redactor=Redactor(settings.secrets),
+        dry_run=dry_run,
+    )
+    start_logging(services.redactor.text)
+    try:
+        books = Books(services, repository or settings.sdo_home or checkouts_repository())
+        if answers_only:
+            result: Json = {"queue": hear(books)}
+        else:
+            result = _reflect(books, Programs(cache / "templating"), question, web=web)
+    except SdoError as error:
+        raise PermanentError(services.redactor.text(str(error))) from None
+    if as_json:
+        print(json.dumps(result | {"states": {each.id: each.state for each in books.ledger.proposals}}))
+        return
+    if "report" in result:
+        console().print(page("Reflection", result["report"]))
+    for name, key in (("Pull request", "pull_request"), ("Review queue", "queue")):
+        if result.get(key):
+            print(f"{name}: {result[key]}")
+
+
+def _reflect(books: Books, templater: Programs, question: str, *, web: bool) -> Json:
+    reflection = reflect(books, templater, question=question, use_web=web)
+    report = reflection.report
+    return {
+        "found": report.has_news,
+        "proposals": [{"id": proposal.id, "title": proposal.idea.title} for proposal in report.proposals],
+        "pull_request": reflection.pull_request,
+        "queue": reflection.queue,
+        "model_calls": report.research.cost.model_calls,
+        "report": books.gate.redacted(report.text()),
+    }
