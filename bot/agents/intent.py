@@ -3,6 +3,7 @@
 It is given the evidence and the change, and nothing that the change's author said about it.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -19,13 +20,14 @@ from bot.domain.candidates import CheckResult
 from bot.domain.forge import Comment
 from bot.domain.limits import Limits
 from bot.domain.ports import Model
-from bot.domain.resources import FieldChange
+from bot.domain.resources import FieldChange, Rendering
 from bot.manifests import yaml
 from bot.manifests.workspace import Workspace
 from bot.reports.templating import render
 
 CHECK = "Intent"
 MOST_STEPS = 6
+NAMED_KINDS, NAMED_CHARACTERS, MOST_NAMED = ("ConfigMap", "Service"), 1000, 3
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=1000)]
 
 
@@ -58,6 +60,7 @@ def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, 
         changed_files=case.changed_files(),
         edited=hearing.edited,
         diff=hearing.diff,
+        named=_named_by(hearing.diff, rendering),
         remarks=hearing.remarks,
     )
     limits = limits.but(steps=min(limits.steps, MOST_STEPS))
@@ -65,6 +68,13 @@ def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, 
     if isinstance(run.conclusion, CheckResult):
         return run.conclusion, run
     return CheckResult(check=CHECK, outcome="not run", detail=run.note), run
+
+
+def _named_by(diff: str, rendering: Rendering) -> list[str]:
+    """The small objects that the new lines refer to, which the judge would otherwise spend a step on."""
+    added = {word for line in diff.splitlines() if line.startswith("+ ") for word in re.findall(r"[\w-]+", line)}
+    named = (yaml.dump(each) for id_, each in rendering.items() if id_.kind in NAMED_KINDS and id_.name in added)
+    return [text for text in named if len(text) <= NAMED_CHARACTERS][:MOST_NAMED]
 
 
 def unheard(stray: FieldChange) -> CheckResult:
@@ -76,7 +86,7 @@ def rule(
     reason: Annotated[
         Reason,
         Field(
-            description="At most 2 short sentences for the reviewer: the cause, and what the change does to it. "
+            description="At most 3 short sentences for the reviewer: the cause, what the change does to it, any risk. "
             "If it is wrong, what a right change would do."
         ),
     ],

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from bot.diagnosis.case import Case
 from bot.diagnosis.redaction import MARK, Redactor
 from bot.domain.applications import AppKey
 from bot.domain.candidates import Candidate, CheckResult
 from bot.domain.edits import FileEdit
 from bot.domain.errors import PermanentError, RenderError
-from bot.domain.findings import Finding
 from bot.domain.resources import FieldChange, Rendering
-from bot.domain.symptoms import Symptom
 from bot.manifests.schema import Schemas
 from bot.policy.policies import Policies
 
@@ -48,13 +47,21 @@ def schema(schemas: Schemas, before: Rendering, after: Rendering) -> CheckResult
     return result("Schema", objection, "What it changes is valid by the cluster's OpenAPI schema.")
 
 
-def references(before: Sequence[Finding], after: Sequence[Finding], symptoms: Sequence[Symptom]) -> CheckResult:
-    old, new = ({f.fingerprint: f for f in found if f.severity == "error"} for found in (before, after))
+def references(case: Case, before: Rendering, after: Rendering) -> CheckResult:
+    old, new = ({f.fingerprint: f for f in case.findings_in(side) if f.severity == "error"} for side in (before, after))
+    symptoms = case.symptoms
     pursued = {symptom.reference for symptom in symptoms} & old.keys()
     if broken := [finding for fingerprint, finding in new.items() if fingerprint not in old]:
         return result("References", f"It breaks one: in {broken[0].resource}, {broken[0].fact}.", "")
     if pursued and pursued <= new.keys() and all(symptom.reference for symptom in symptoms):
         return result("References", "It mends none of those that this incident is about.", "")
+    # A workload that has stopped complaining of its broken reference has been silenced, not cured.
+    failing = {symptom.resource for symptom in symptoms if not symptom.reference}
+    for finding in (new[f.fingerprint] for f in case.findings if f.resource in failing and f.fingerprint in new):
+        logs = (log.text for log in case.evidence.logs if log.resource == finding.resource)
+        blamed = finding.fix and any(str(finding.fix.old) in text for text in logs)
+        detail = f"It leaves one of the failing workload's broken: in {finding.resource}, {finding.fact}."
+        return CheckResult(check="References", outcome="failed" if blamed else "inconclusive", detail=detail)
     left = f", {len(new)} left as {'it was' if len(new) == 1 else 'they were'}" if new else ""
     return result("References", None, f"{len(old) - len(new)} mended{left}, none broken." if old else "None is broken.")
 

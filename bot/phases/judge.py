@@ -137,7 +137,7 @@ class Judge:
         extent = f"{count(len(changed), 'field')} changed" if before is not None else "they did not render before"
         yield checks.result("Rendering", idle, f"{count(len(after), 'resource')}; {extent}.")
         yield checks.schema(Schemas(self._turn.services.environment), reference, after)
-        yield checks.references(self._case.findings_in(reference), self._case.findings_in(after), self._case.symptoms)
+        yield checks.references(self._case, reference, after)
         if candidate.signature in self._refused():
             yield checks.result("History", "People rejected this very change, or it was merged and did not last.", "")
 

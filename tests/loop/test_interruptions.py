@@ -111,4 +111,4 @@ def test_an_invalid_policy_stops_proposals(world):
     world.mistype_redis()
     with pytest.raises(PermanentError, match=r"policies/limits.yaml:2: atempts"):
         world.reconcile()
-    assert world.threads == []
+    assert [thread.ref.kind for thread in world.threads] == ["issue"]

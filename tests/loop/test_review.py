@@ -36,6 +36,7 @@ def test_a_persons_fix_is_judged_against_the_symptom_without_their_words(world, 
     assert results["References"]["detail"].startswith("1 mended")
     (brief,) = model.roles["judge"].briefs
     assert ("Keep carts for an hour" in brief, "Trust me" in brief, "My change" in brief) == (True, False, False)
+    assert "kind: Service" in brief.partition("The new lines name")[2]
     assert len(world.threads) == 1
 
 
@@ -53,6 +54,12 @@ def test_with_no_model_a_change_that_the_evidence_does_not_explain_is_named(worl
     world.mistype_redis()
     _, results = judge(*edits)
     assert f"`{stray}`" in results["Intent"]["detail"] if stray else "Intent" not in results
+
+
+def test_a_fix_that_leaves_the_broken_address_in_the_log_fails(world, judge):
+    world.mistype_redis()
+    verdict, results = judge((CART, "[-m, shop.cart]", "[-m, shop.cart, --lazy]"))
+    assert (verdict, results["References"]["outcome"]) == ("failed", "failed")
 
 
 def test_the_agent_can_fail_a_persons_fix(world, model, judge):
