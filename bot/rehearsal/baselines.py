@@ -101,7 +101,7 @@ def _watch_it_fail(watch: Watch, trial: Trial, copy: Copy) -> Baseline:
     wanted = [s for s in telling(trial.symptoms) if s.ailment not in (*SILENT, Ailment.ALERT) and s.resource in copied]
     baseline = Baseline(took=max((symptom.ran_for for symptom in wanted), default=timedelta(0)))
     expected = min(baseline.took, SLOWEST_FAILURE)
-    deadline = timedelta(seconds=trial.wishes.start_seconds) + 3 * expected
+    deadline = trial.start_limit + 3 * expected
     troubled_at = timedelta(0)
     while wanted and watch.elapsed < deadline:
         look = watch.look()

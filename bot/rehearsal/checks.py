@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.domain.candidates import CheckResult
 from bot.domain.checks import Check, Reading, Step
 from bot.domain.errors import TemporaryError
 from bot.domain.stages import Stage
@@ -19,15 +18,9 @@ PATIENCE_SECONDS = 5
 POD_START_SECONDS = 30
 
 
-def run_checks(stage: Stage, checks: Sequence[Check], *, patience: float = PATIENCE_SECONDS) -> list[CheckResult]:
-    """One result for each, in order. Details quote the application, and are not yet redacted."""
-    return [
-        CheckResult(check=each.check, outcome="passed" if each.passed else "failed", detail=each.detail)
-        for each in read_on_stage(stage, checks, patience=patience)
-    ]
-
-
 def read_on_stage(stage: Stage, checks: Sequence[Check], *, patience: float, replies: bool = False) -> list[Reading]:
+    """One for each, in order. Details quote the application, and are not yet redacted."""
+
     def in_pod(plan: Json) -> list[Reading]:
         seconds = POD_START_SECONDS + patience + checks_runner.LONGEST_CHECK_SECONDS
         printed = stage.run_python(inspect.getsource(checks_runner), json.dumps(plan), seconds)

@@ -133,7 +133,8 @@ class _Copier:
         elif resource.kind == "Service":
             _keep_private(draft)
         elif resource.kind == "ServiceAccount":
-            draft.drop(draft.root, "secrets automountServiceAccountToken", "service account tokens")
+            draft.drop(draft.root, "secrets", pods.TOKENS)
+            draft.replace(draft.root.at("automountServiceAccountToken"), None, pods.TOKENS)
             draft.drop(draft.root, "imagePullSecrets", "logins to registries")
         manifest = _moved(_runnable(draft), self._setting)
         # Its labels would show it to monitors and dashboards that watch every namespace.

@@ -10,6 +10,7 @@ from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.domain.symptoms import Ailment
 from bot.manifests.diff import holds
 from bot.rehearsal.baselines import SLOWEST_FAILURE, Baseline
+from bot.rehearsal.choices import unvouched
 from bot.rehearsal.copies import Copy, Setting
 from bot.rehearsal.dials import dials
 from bot.rehearsal.trials import Trial
@@ -37,6 +38,7 @@ def doubts(trial: Trial, setting: Setting, before: Copy, after: Copy) -> list[Do
         *_unread(trial, topology),
         *_silenced(trial, topology),
         *_storage(trial, topology),
+        *map(Doubt, unvouched(trial, setting)),
         *_room(trial, setting, topology),
         *_migrations(trial),
         *(Doubt(f"A partial fix: in {each.resource}, still {each.message}") for each in trial.unmended),

@@ -13,7 +13,7 @@ from bot.domain.resources import ResourceId
 from bot.domain.symptoms import Ailment, Symptom
 from bot.rehearsal.copies import Copy
 from bot.rehearsal.scenes import is_refusal
-from bot.rehearsal.trials import Trial
+from bot.rehearsal.trials import Trial, is_borrowable
 
 OUTSIDE, UNKNOWN = "(outside the copy)", "(which SDO does not know to exist)"
 _IP_ADDRESS = re.compile(r"(?<![\w.])(?!0\.|127\.)\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
@@ -55,7 +55,10 @@ class Needs:
         """Of all, if none is named."""
         return list(dict.fromkeys(need for each in resources or sorted(self._needs) for need in self._needs[each]))
 
-    def unknown_secrets(self, resources: Collection[ResourceId]) -> list[str]:
+    def outside(self) -> set[str]:
+        return {need for need in self.of() if need.endswith(OUTSIDE)}
+
+    def unknown(self, resources: Collection[ResourceId]) -> list[str]:
         return [need for need in self.of(resources) if need.endswith(UNKNOWN)]
 
     def beyond(self, control: "Needs", log: str) -> list[str]:
@@ -95,9 +98,15 @@ class Needs:
         return call.wanted in self._copy.rendering or live is None or live.has(call.wanted) is not False
 
     def _of_name(self, name: Name, bound: Collection[ResourceId]) -> Iterator[str]:
-        if name.type == "account" and name.wanted in bound:
+        if self._is_not_from_git(name):
+            exists = self._trial.live.has(name.wanted) if self._trial.live else None
+            if exists:  # It is borrowed: an account without its rights, a ConfigMap without its secrets.
+                yield f"production's own {name.wanted}"
+            elif exists is None and name.wanted not in self._copied:
+                yield f"{name.wanted} {UNKNOWN}"
+        elif name.type == "account" and name.wanted in bound:
             yield "the Kubernetes API"
-        elif name.type == "claim" and (name.wanted in self._copy.rendering or self._exists(name.wanted)):
+        elif name.type == "claim":
             yield f"the data on {name.wanted}"
         elif name.type == "config" and name.wanted.kind == "Secret":
             known = self._copy.secrets.get(name.wanted.name)
@@ -108,8 +117,8 @@ class Needs:
                 elif not (known and known.complete):
                     yield f"{what} {UNKNOWN}"
 
-    def _exists(self, resource: ResourceId) -> bool:
-        return self._trial.live is None or self._trial.live.has(resource) is not False
+    def _is_not_from_git(self, name: Name) -> bool:
+        return is_borrowable(name.wanted) and not self._topology.inventory.get(name.wanted)
 
 
 def _ip_addresses(workload: Workload) -> list[str]:

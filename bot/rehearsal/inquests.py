@@ -87,7 +87,7 @@ class Inquest:
         control = staging.copy(earlier)
         if self._troubles and all(symptom.ailment in NEVER_RAN for symptom in self._troubles):
             is_news = not any(symptom.message == each.message for symptom in self._troubles for each in trial.symptoms)
-            lacking = needs.unknown_secrets(blamed) if is_news else []
+            lacking = needs.unknown(blamed) if is_news else []
         else:  # What fails may only be calling what lacks something.
             lacking = needs.beyond(Needs(control, trial), self._log)
         if lacking:
@@ -103,8 +103,9 @@ class Inquest:
         if wrong:
             lacking = Needs(control, trial).of([symptom.resource for symptom in troubles])
             return f"The last healthy revision cannot run here either: {listed(wrong)}.{_lacks(lacking)}"
-        limit = timedelta(seconds=trial.wishes.start_seconds)
-        if self._watch.timed_out and (self._is_busy() or (watch.settled_after or AT_ONCE) > limit / 4):
+        limit = trial.start_limit
+        is_slow = self._is_busy() or self._had_a_head_start() or (watch.settled_after or AT_ONCE) > limit / 4
+        if self._watch.timed_out and is_slow:
             return f"It may only be slow: a rehearsal gives pods {duration(limit)} to start."
         return None
 
@@ -114,6 +115,11 @@ class Inquest:
         wanted = [dial for dial in dials(control.rendering, self._trial.home) if dial.key in keys]
         checks = [check for check in self._staging.checks(control) if check.name in keys]
         return list(map(str, probe(self._staging.scene, wanted, checks, watch.probe_patience)))
+
+    def _had_a_head_start(self) -> bool:
+        """Whether only bystanders were late. Their pods went on starting while the control was applied."""
+        involved = self._trial.edited | self._watch.were_well | {symptom.resource for symptom in self._trial.symptoms}
+        return involved.isdisjoint(symptom.resource for symptom in self._troubles)
 
     def _is_busy(self) -> bool:
         """No container is running and failing: an image is still on its way, say, or a Job is still at work."""

@@ -9,7 +9,7 @@ from bot.diagnosis.topology.fields import Field
 from bot.diagnosis.topology.workloads import Workload, variables
 from bot.rehearsal.drafts import Draft
 
-HOST, PRIVILEGE = "access to the host", "privileges"
+HOST, PRIVILEGE, TOKENS = "access to the host", "privileges", "service account tokens"
 LONGEST_GOODBYE_SECONDS = 2
 # What Pod Security's baseline level lets a container add.
 ORDINARY_CAPABILITIES = frozenset(
@@ -31,7 +31,7 @@ def confine(draft: Draft, workload: Workload) -> None:
     draft.drop(pod, "hostNetwork hostPID hostIPC nodeName resourceClaims", HOST, needed=True)
     draft.drop(pod, "priorityClassName priority preemptionPolicy", "priority, which could evict production's pods")
     draft.drop(pod, "readinessGates schedulingGates", "gates, which an outside controller would open")
-    draft.put(pod.at("automountServiceAccountToken"), False)
+    draft.replace(pod.at("automountServiceAccountToken"), False, TOKENS)
     _confine_privileges(draft, pod.at("securityContext"))
     for container in workload.containers:
         _confine_container(draft, container)
@@ -63,7 +63,7 @@ def empty_volumes(draft: Draft, workload: Workload, claims: Collection[str]) -> 
             draft.replace(volume, volumes[name], "volumes of the host or of production", needed=True)
         elif any(source.at("serviceAccountToken").value for source in sources):
             kept = [source.value for source in sources if not source.at("serviceAccountToken").value]
-            draft.replace(volume.at("projected", "sources"), kept, "service account tokens", needed=True)
+            draft.replace(volume.at("projected", "sources"), kept, TOKENS, needed=True)
     for template in workload.root.each("spec", "volumeClaimTemplates"):
         name = template.text("metadata", "name")
         volumes[name] = {"name": name, "emptyDir": {}}

@@ -37,7 +37,7 @@ class Staging:
         services = {part.id.name for part in copy.parts if part.id.kind == "Service"}
         has_new_names = self._services is not None and bool(services - self._services)
         self.scene.sync(copy, tests=tests, force=force)
-        limit = timedelta(seconds=self.trial.wishes.start_seconds)
+        limit = self.trial.start_limit
         self._watch = Watch(self.scene, limit, self._served, self._watch, DNS_MEMORY * has_new_names)
         self._services = services
         return self._watch

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 
 from bot.diagnosis.redaction import Redactor
@@ -23,6 +24,7 @@ from bot.rehearsal.wishes import Wishes
 
 # A cluster puts its certificate into every namespace.
 _CLUSTER_IDENTITY = "kube-root-ca.crt"
+LONGEST_DELAY_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,18 @@ class Trial:
     def live(self) -> Live | None:
         return Live(self.production.environment) if self.production.app.local else None
 
+    @cached_property
+    def start_limit(self) -> timedelta:
+        """How long pods may take to become ready. None can be before its probes begin."""
+        delays = (
+            container.number(probe, "initialDelaySeconds") or 0
+            for rendering in self.revisions
+            for workload in Topology(rendering).inventory.workloads.values()
+            for container in workload.servers
+            for probe in ("startupProbe", "readinessProbe")
+        )
+        return timedelta(seconds=self.wishes.start_seconds + min(max(delays, default=0), LONGEST_DELAY_SECONDS))
+
     def in_gits_terms(self) -> "Trial":
         """A hook with `generateName` has another name in each sync."""
         stems = [resource for resource, body in self.before.items() if not dig(body, "metadata", "name")]
@@ -109,9 +123,8 @@ class Trial:
         """What pods name and production has, though Git does not."""
         borrowed = {}
         for wanted in {name.wanted for topology in topologies for name in topology.names} - self.before.keys():
-            is_plain = wanted.kind in ("ConfigMap", "ServiceAccount", "PersistentVolumeClaim")
-            listing = self.live.listing(*wanted[:3]) if self.live and is_plain else None
-            if listing and wanted in listing and wanted.namespace == self.home and wanted.name != _CLUSTER_IDENTITY:
+            listing = self.live.listing(*wanted[:3]) if self.live and is_borrowable(wanted) else None
+            if listing and wanted in listing and wanted.namespace == self.home:
                 data = {key: value for key, value in listing[wanted].items() if key == "data"}
                 bare = {"apiVersion": "v1", "kind": wanted.kind, "metadata": {"name": wanted.name}, **data}
                 borrowed[wanted] = self.redactor.manifest(bare)
@@ -140,6 +153,12 @@ class Trial:
 
         ours = certificate(self.live, self.home)
         return ours is not None and ours == certificate(Live(stage.environment), stage.namespace)
+
+
+def is_borrowable(wanted: ResourceId) -> bool:
+    """Every namespace has a `default` account and the cluster's certificate of its own."""
+    is_own = (wanted.kind, wanted.name) in (("ServiceAccount", "default"), ("ConfigMap", _CLUSTER_IDENTITY))
+    return wanted.kind in ("ConfigMap", "ServiceAccount", "PersistentVolumeClaim") and not is_own
 
 
 def _pull_secrets(stage: Stage) -> tuple[str, ...]:

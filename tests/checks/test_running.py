@@ -7,7 +7,7 @@ import time
 import pytest
 from pydantic import ValidationError
 
-from bot.rehearsal.checks import read_live, run_checks
+from bot.rehearsal.checks import PATIENCE_SECONDS, read_live, read_on_stage
 from bot.rehearsal.checks_reachability import reachability
 from tests.checks.site import LocalStage, Site, addresses, check
 from tests.topology.builders import rendered, resource, served, service, workload
@@ -19,11 +19,11 @@ def detail(site, *steps):
 
 def test_a_pod_gives_one_result_for_each_check_in_order(site):
     checks = [check("web/ok", name="a"), check("GET gone/", name="b"), check("web/missing", name="c")]
-    results = run_checks(LocalStage(site.service()), checks, patience=0)
-    assert [(r.check, r.outcome, r.detail) for r in results] == [
-        ("a", "passed", ""),
-        ("b", "failed", "GET gone/: the application has no Service gone"),
-        ("c", "failed", "web/missing: answered 404, not 2xx: no such route"),
+    results = read_on_stage(LocalStage(site.service()), checks, patience=0)
+    assert [(r.check, r.passed, r.detail) for r in results] == [
+        ("a", True, ""),
+        ("b", False, "GET gone/: the application has no Service gone"),
+        ("c", False, "web/missing: answered 404, not 2xx: no such route"),
     ]
 
 
@@ -51,7 +51,7 @@ def test_later_steps_use_what_earlier_ones_saved_and_each_run_has_its_own_name(s
         {"http": "web/ok", "save": {"sku": "items.0.sku"}},
         {"http": "POST web/cart?sku=$sku&$top=1", "send": {"who": "$run"}, "expect": {"fields": {"who": "$run"}}},
     )
-    assert [r.outcome for r in run_checks(LocalStage(site.service()), [order, order])] == ["passed", "passed"]
+    assert [r.passed for r in read_on_stage(LocalStage(site.service()), [order, order], patience=0)] == [True, True]
     posts = [request for request in site.requests if request.command == "POST"]
     assert {(post.path, post.headers["Content-Type"]) for post in posts} == {
         ("/cart?sku=tea%20pot&$top=1", "application/json")
@@ -98,7 +98,7 @@ def test_checks_run_side_by_side(site):
 def test_a_rehearsal_waits_for_a_service_that_is_not_yet_up(site):
     answers = iter([(503, "starting"), (200, "")])
     site.routes["/late"] = lambda _: next(answers)
-    assert run_checks(LocalStage(site.service()), [check("web/late")])[0].outcome == "passed"
+    assert read_on_stage(LocalStage(site.service()), [check("web/late")], patience=PATIENCE_SECONDS)[0].passed
 
 
 def test_tcp_sends_and_reads():
@@ -111,10 +111,10 @@ def test_tcp_sends_and_reads():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         stage = LocalStage(service("redis", port=server.server_address[1], clusterIP="127.0.0.1"))
         steps = [{"tcp": "redis", "send": s, "expect": {"contains": "PONG"}, "seconds": 2} for s in ("PING\r\n", "?\n")]
-        results = run_checks(stage, [check(step) for step in steps], patience=0)
+        results = read_on_stage(stage, [check(step) for step in steps], patience=0)
         server.shutdown()
     assert [result.detail for result in results] == ["", "TCP redis: the reply lacks 'PONG'"]
-    assert run_checks(stage, [check({"tcp": "redis"})], patience=0)[0].detail == "TCP redis: Connection refused"
+    assert read_on_stage(stage, [check({"tcp": "redis"})], patience=0)[0].detail == "TCP redis: Connection refused"
 
 
 def test_only_read_only_checks_ever_run_live(site):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.diagnosis.topology import findings
+from bot.diagnosis.view import ClusterView
 from bot.domain.checks import Check, Step
 from bot.domain.resources import ResourceId
 from bot.domain.stages import NoRehearsalError
@@ -13,6 +14,7 @@ from bot.manifests.paths import with_value
 from bot.phases.references import as_symptom
 from bot.rehearsal.recollections import Recollection
 from bot.rehearsal.wishes import Wishes
+from tests.monitor.world import waiting
 from tests.rehearsal.theatre import Outcome, Theatre, incident
 from tests.topology.builders import rendered, resource, served, workload
 
@@ -287,3 +289,78 @@ def test_trouble_with_the_pool_is_told_and_blames_nobody():
     outcome = Outcome(incident(web(**CRASH), web(), web()), Unsealed())
     assert outcome.level == "unverified"
     assert "egress is not blocked" in outcome.text
+
+
+def test_a_fix_is_not_blamed_for_a_neighbour_that_was_up_only_in_time_for_the_control():
+    slow = served("db", env={"START": "140"})
+    outcome = Outcome(incident(web(slow, **CRASH), web(slow), web(slow), after=200))
+    assert outcome.level == "unverified", outcome
+    assert "may only be slow" in outcome.text
+    assert Outcome(incident(web(served("db"), **CRASH), web(slow), web(served("db")))).level == "failed"
+
+
+def test_the_wait_that_a_probe_declares_is_added_to_the_time_to_start():
+    probe = {"tcpSocket": {"port": 8080}, "initialDelaySeconds": 180}
+    slow = served("db", env={"START": "181"}, readinessProbe=probe)
+    outcome = Outcome(incident(web(slow, **CRASH), web(slow), web(slow), after=200))
+    assert outcome.level == "verified", outcome
+
+
+@pytest.mark.parametrize(
+    ("pod", "level"),
+    [
+        ({"serviceAccountName": "web"}, "verified"),
+        ({"serviceAccountName": "other"}, "unverified"),
+        ({}, "unverified"),
+        ({"serviceAccountName": "web", "automountServiceAccountToken": False}, "unverified"),
+    ],
+)
+def test_a_copy_without_rights_cannot_tell_one_account_from_another(pod, level):
+    def shop(pod, **variables):
+        accounts = [resource("ServiceAccount", name) for name in ("web", "other")]
+        return rendered(served("web", pod=pod, env=variables), accounts)
+
+    own = {"serviceAccountName": "web"}
+    assert Outcome(incident(shop(own, **CRASH), shop(pod), shop(own))).level == level
+
+
+def test_a_stand_in_cannot_tell_one_key_from_another_unless_the_old_one_is_gone():
+    def shop(read, *keys):
+        return web(resource("Secret", "database", data=dict.fromkeys(keys, "cmVhbA==")), PASSWORD=key(read))
+
+    both, renamed = ("password", "user"), ("secret", "user")
+    outcome = Outcome(incident(shop("pasword", *both), shop("user", *both), shop("password", *both)))
+    assert outcome.level == "unverified"
+    assert "`user` of Secret/database" in outcome.text
+    moved = incident(shop("password", *renamed), shop("secret", *renamed), shop("password", *both))
+    assert Outcome(moved).level == "verified"
+
+
+def test_an_outside_address_is_verified_only_where_an_earlier_revision_had_it():
+    mail = web(MAIL_URL="smtp://mail.example.com")
+    outcome = Outcome(incident(web(**CRASH), mail, web()))
+    assert outcome.level == "unverified"
+    assert "`mail.example.com`" in outcome.text
+    assert Outcome(incident(web(**CRASH), mail, mail)).level == "verified"
+
+
+def test_a_fix_is_not_blamed_for_what_was_redacted_from_a_borrowed_config_map():
+    platform = resource("ConfigMap", "platform", data={"PASSWORD": "hunter2secret"})
+    reader = served("web", env={"CRASH": "Error: cannot log in"}, envFrom=[{"configMapRef": {"name": "platform"}}])
+    outcome = Outcome(incident(web(**CRASH), rendered(reader), web(), also=[platform]))
+    assert outcome.level == "unverified", outcome
+    assert "ConfigMap/platform" in outcome.text
+
+
+def test_a_fix_is_not_blamed_for_a_config_map_in_a_cluster_that_sdo_cannot_read():
+    class Strict(Theatre):
+        def _status(self, id_):
+            if self.applied[id_]["spec"]["template"]["spec"].get("volumes"):
+                return waiting("CreateContainerConfigError", 'configmap "site" not found', name="main"), ""
+            return super()._status(id_)
+
+    volume = {"volumes": [{"name": "site", "configMap": {"name": "site"}}]}
+    trial = incident(web(**CRASH), rendered(served("web", pod=volume)), web())
+    assert Outcome(trial, Strict()).level == "failed"
+    remote = ClusterView(trial.production.app.but(local=False), trial.production.environment)
+    assert Outcome(replace(trial, production=remote), Strict()).level == "unverified"
