@@ -33,6 +33,7 @@ from bot.reports.threads import Post, title
 log = logging.getLogger(__name__)
 PATIENCE = timedelta(minutes=1)
 AUTHOR = "SDO"
+REFLECTION = "reflection"  # In place of an application's name.
 Rewrite = Callable[[str | None], str | None]
 
 
@@ -190,6 +191,6 @@ class Courier:
 
 def _post(entries: Sequence[Entry]) -> Post:
     names = list(dict.fromkeys(entry.application for entry in entries))
-    what = entries[0].summary if len(entries) == 1 else f"Keep {count(len(entries), 'lesson')}"
+    what = entries[0].summary if len(entries) == 1 or names == [REFLECTION] else f"Keep {count(len(entries), 'lesson')}"
     subject = f"kb/{names[0]}" if len(names) == 1 else "kb"
     return Post(title(subject, what), render("knowledge/pull_request.md", entries=entries, named=len(names) > 1))

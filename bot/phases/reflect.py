@@ -42,7 +42,8 @@ def reflect(books: Books, templater: Templater, *, question: str = "", use_web: 
     home, now, dry_run = books.home, books.now, books.services.dry_run
     if not dry_run:
         reflect_queue.hear(books)
-        books.file()  # What a run that was stopped has left.
+    if books.ledger.unfiled and not dry_run:  # Left by a run that was stopped.
+        books.file()
     library, book = home.library, Lessons.parse(books.read(lessons.PATH))
     pages = library.follow(home.repository, home.head).postmortems.values()
     record = Record.at(home.repository, home.repository.resolve(STATE), pages, now)
@@ -62,7 +63,7 @@ def reflect(books: Books, templater: Templater, *, question: str = "", use_web: 
         index=index,
         asked=bool(question),
         proposals=[proposal for proposal in ledger.proposals if not proposal.decisions],
-        decided=[proposal for proposal in ledger.proposals if proposal.decisions],
+        decided=[proposal for proposal in ledger.proposals if proposal.decisions and not proposal.was_tried],
         trials=ledger.trials,
         setbacks=setbacks,
         due=book.due(now.date()),

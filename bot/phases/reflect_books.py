@@ -9,7 +9,7 @@ from bot.domain.values import Value
 from bot.knowledge import postmortems
 from bot.phases.gate import Gate
 from bot.phases.home import Home
-from bot.phases.knowledge import Courier, Rewrite
+from bot.phases.knowledge import REFLECTION, Courier, Rewrite
 from bot.phases.services import ForgeServices
 from bot.reflection import ledger, lessons
 from bot.reflection.ledger import Filing, Ledger
@@ -17,7 +17,6 @@ from bot.reflection.lessons import Lessons
 from bot.reflection.report import FOLDER
 from bot.reports.templating import render
 
-SUBJECT = "reflection"
 DECISIONS = f"{FOLDER}/decisions.md"
 
 
@@ -60,14 +59,14 @@ class Books:
         pulls = [
             self._courier.deliver(batch)
             for batch in self._courier.outbox.batches
-            if any(entry.application == SUBJECT and not entry.shown for entry in batch.entries)
+            if any(entry.application == REFLECTION and not entry.shown for entry in batch.entries)
         ]
         return next((pull.url for pull in pulls if pull), None)
 
     def _propose(self, path: str, rewrite: Rewrite, summary: str, key: str | None = None) -> None:
         if not normpath(path).startswith("kb/"):
             raise PermanentError(f"a reflection may write only under kb/, and not {path}")
-        self._courier.accept(SUBJECT, path, rewrite, summary, key)
+        self._courier.accept(REFLECTION, path, rewrite, summary, key)
 
     def _tended(self, filing: Filing, text: str | None) -> str | None:
         old = Lessons.parse((text or "").encode())

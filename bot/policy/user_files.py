@@ -115,7 +115,9 @@ class _Reader:
             raise self._error("YAML takes text that starts with ! for a tag; put it in quotes", node)
         if isinstance(node, yaml.ScalarNode):
             typed = self._typed.get(steps, node.style is None) and _TYPED.fullmatch(node.value)
-            return json.loads(node.value) if typed else node.value
+            # JSON escapes an emoji as two halves, which PyYAML leaves apart.
+            text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            return json.loads(text) if typed else text
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node.value, steps)
         self.lines |= {(*steps, index): item.start_mark.line + 1 for index, item in enumerate(node.value)}

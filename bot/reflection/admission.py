@@ -15,7 +15,7 @@ class InadmissibleError(SdoError):
 def following(idea: Idea, earlier: Proposal, record: Record, index: Sources) -> Idea:
     """The idea as a return to that proposal, which takes evidence that the decision could not have weighed."""
     last = earlier.last
-    if earlier.state not in ("rejected", "dropped", "not exercised"):
+    if earlier.is_undecided or earlier.state in ("accepted", "kept"):
         raise InadmissibleError(f"This is {earlier.id} again, which is {earlier.state}. Leave it.")
     weighed = set(map(address, earlier.idea.sources))
     incidents = [each for each in idea.incidents if record.episodes[each].opened > last.at]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from bot.domain.values import Value
 from bot.knowledge.outbox import SKIP
@@ -17,7 +17,7 @@ PATH = "kb/reflection/lessons.json"
 TERM = timedelta(days=90)
 MOST_ACTIVE = 12
 MOST_ARCHIVED = 50  # Git has the rest.
-MOST_SOURCES = 12
+MOST_SOURCES = 8
 
 
 def _in_full(value: object) -> object:
@@ -27,22 +27,28 @@ def _in_full(value: object) -> object:
     raise ValueError("should be a date, such as 2027-03-31")
 
 
+def _printable(text: str) -> str:
+    """JSON can hold characters that would keep the file from being read back."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 Day = Annotated[date, BeforeValidator(_in_full)]
+Line = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_printable)]
 
 
 class Note(Value):
     """A lesson as one run saw it."""
 
-    lesson: str
-    differently: str
+    lesson: Line
+    differently: Line
     sources: tuple[str, ...]
     repeats: str = ""
 
 
 class Lesson(Value):
     id: str = Field(pattern=r"^L\d{1,9}$")
-    lesson: str = Field(max_length=500)
-    differently: str = Field(max_length=500)
+    lesson: Line
+    differently: Line
     sources: tuple[str, ...] = ()
     review_on: Day
     recurred: tuple[Day, ...] = Field((), description="The days on which the problem was seen again.")

@@ -71,6 +71,10 @@ class Proposal(Value):
     def is_undecided(self) -> bool:
         return self.state in ("open", "deferred", "watched", "on trial")
 
+    @property
+    def was_tried(self) -> bool:
+        return self.state in ("kept", "dropped", "not exercised")
+
     def after(self, decision: Decision) -> Self:
         return self.but(decisions=(*self.decisions, decision))
 

@@ -60,8 +60,11 @@ def test_years_of_lessons_keep_the_active_set_and_the_file_small(book):
 
 
 def test_the_file_survives_an_editor_and_argo_cd(book):
+    book = book.tended([note("b", "A page said 🚀 \x9b\u2028 “this”.")], [], on(1))
+    assert Lessons.parse(book.text().encode()) == book
     keep_from_argocd(PATH, book.text().encode())
     saved = json.dumps(json.loads(book.text()), indent="\t").replace("\n", "\r\n").encode("utf-8-sig")
+    assert b"\\ud83d" in saved
     assert Lessons.parse(saved) == book
 
 
