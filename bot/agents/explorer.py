@@ -27,7 +27,7 @@ Paragraph = Annotated[str, StringConstraints(strip_whitespace=True, min_length=2
 class Claim(BaseModel):
     topic: Topic
     subject: str = Field("", max_length=120, description="The one setting, port, route or callee that it is about")
-    text: Sentence = Field(description="One short sentence that does not repeat the subject")
+    text: Sentence = Field(description="One or two short sentences that do not repeat the subject")
     file: str = Field(description="The path of the file that shows it")
     quote: str = Field(min_length=4, description="A few words copied exactly from the line of that file that shows it")
 
@@ -67,7 +67,7 @@ class Explorer:
         return f"Kept {len(notes)} for {component}."
 
     def finish(self) -> Conclusion:
-        """End, once each of your components is described."""
+        """End, once each of your components is described. It does not run if a claim before it was not kept."""
         self._require_all()
         return Conclusion(None)
 
