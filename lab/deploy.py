@@ -13,7 +13,7 @@ import httpx2
 import yaml
 
 from bot.domain.values import Json
-from lab import deploy_images, gitops, shop, sites
+from lab import deploy_images, gitops, sites
 from lab.cluster import Lab
 from lab.gitea import Gitea
 from lab.layout import REGISTRY
@@ -31,40 +31,47 @@ class Source:
     """Where each file or folder of apps/ goes in its repository."""
     images: Mapping[str, str]
     """The context of each, by the service that `sdo deploy` names it after."""
-    use: Callable[[Lab, str], object]
+    use: Callable[[Lab, str], bool]
     """As a user would, with none of SDO's code. Raises LabError if that fails."""
     runtimes: Sequence[str] = ()
 
 
-def _exchange(lab: Lab, name: str, service: str, path: str, body: str) -> str:
-    """POST, then GET."""
+def _ask(lab: Lab, name: str, service: str, path: str, body: str | None = None) -> Json:
+    """With a body, a POST."""
     query = "-o=jsonpath={.spec.clusterIP}:{.spec.ports[0].port}"
     url = f"http://{lab.kubectl('get', f'service/{service}', f'--namespace={name}', query)}{path}"
     with lab.network(), httpx2.Client(timeout=10, trust_env=False) as client:
         try:
-            client.post(url, content=body).raise_for_status()
-            return client.get(url).raise_for_status().text
+            return dict(client.request("POST" if body else "GET", url, content=body).raise_for_status().json())
         except httpx2.HTTPError as error:
             raise LabError(f"{service}: {error}") from error
 
 
+def _buy_a_teapot(lab: Lab, name: str) -> bool:
+    basket = json.dumps({"customer": uuid.uuid4().hex, "sku": "teapot"})
+    _ask(lab, name, "frontend", "/cart", basket)
+    return bool(_ask(lab, name, "frontend", "/checkout", basket)["skus"] == ["teapot"])
+
+
 def _count_words(lab: Lab, name: str) -> bool:
-    return bool(json.loads(_exchange(lab, name, "api", f"/texts/{uuid.uuid4().hex}", "one two three")) == {"words": 3})
+    path = f"/texts/{uuid.uuid4().hex}"
+    _ask(lab, name, "api", path, "one two three")
+    return _ask(lab, name, "api", path) == {"words": 3}
 
 
-def _post_notice(lab: Lab, name: str) -> bool:
-    text = uuid.uuid4().hex
-    return text in _exchange(lab, name, "web", "/api/notices", json.dumps({"text": text}))
+def _post_a_notice(lab: Lab, name: str) -> bool:
+    notice = _ask(lab, name, "web", "/api/notices", json.dumps({"text": uuid.uuid4().hex}))
+    return notice in _ask(lab, name, "web", "/api/notices")["notices"]
 
 
 SOURCES = {
     "shop": Source(
         {"shop-source": ".", "shop/src": "src", "shop/chart/files/products.json": "products.json"},
         {"frontend": "."},
-        shop.order,
+        _buy_a_teapot,
     ),
     "tally": Source({"tally": "."}, {"api": "."}, _count_words, ["postgres:16"]),
-    "board": Source({"board": "."}, {"api": "api", "web": "web"}, _post_notice),
+    "board": Source({"board": "."}, {"api": "api", "web": "web"}, _post_a_notice),
 }
 
 

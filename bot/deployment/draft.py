@@ -10,7 +10,7 @@ from bot.deployment.folder import Folder
 from bot.deployment.known import split_image
 from bot.deployment.notes import Notes
 from bot.deployment.parts import Part, Whole, label
-from bot.deployment.vault import REFERENCE, Vault
+from bot.deployment.vault import REFERENCE, Vault, readable
 from bot.deployment.workloads import in_wave, manifests
 from bot.domain.errors import PermanentError
 from bot.domain.values import Json
@@ -167,7 +167,7 @@ class _Images:
         words += (
             f"--build-arg {str(argument).partition('=')[0]}" for argument in part.get("build", "args", default=())
         )
-        return " ".join([*words, context])
+        return readable(" ".join([*words, context]))
 
 
 def _application(order: Order) -> Json:

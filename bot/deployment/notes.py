@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from bot.deployment.vault import readable
+
 Kind = Literal["supply", "left_out", "assumed"]
 
 
@@ -22,5 +24,6 @@ class Notes(list[Note]):
         self._add(Note("assumed", subject, text))
 
     def _add(self, note: Note) -> None:
+        note = note._replace(subject=readable(note.subject), text=readable(note.text))
         if note not in self:
             self.append(note)

@@ -28,7 +28,7 @@ _FETCH = (
 def probes(part: Part, ports: list[Port], project: Whole) -> Json:
     """Compose never restarts an unhealthy container, and a check may test neighbours. So only a closed port does."""
     check = _of_dockerfile(part) | part.get("healthcheck", default={})
-    is_off = is_on(check.get("disable")) or check.get("test", ("NONE",))[0] == "NONE"
+    is_off = is_on(check.get("disable")) or (check.get("test") or ("NONE",))[0] == "NONE"
     ready = None if is_off else _handler(part, check["test"], project)
     port = next((number for number, kind in ports if kind == "TCP"), None)
     if ready and "httpGet" in ready:

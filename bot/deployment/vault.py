@@ -19,6 +19,11 @@ def names_a_secret(name: str) -> bool:
     return is_secret(name, "x7") or bool(_KEY_NAME.search(name))
 
 
+def readable(text: str) -> str:
+    """For people, where a reference stands in something other than a setting."""
+    return REFERENCE.sub(r"${\1}", text)
+
+
 class Vault:
     """Equal values get one key, so that a server and its clients cannot drift apart."""
 
@@ -52,7 +57,12 @@ class Vault:
             return False
         if names_a_secret(name):
             # The redactor takes `$word` for a variable, but variables have been replaced by now.
-            return is_secret("password", value.replace("$", "x")) or "@" in value or "hook" in name.lower()
+            return (
+                is_secret("password", value.replace("$", "x"))
+                or "@" in value
+                or "://" in value
+                and "hook" in name.lower()
+            )
         return bool(_RANDOM.fullmatch(value)) and not re.search(r"(?i)(tag|version|sha|commit|id|path|dir)$", name)
 
     def setting(self, name: str, value: str) -> str:

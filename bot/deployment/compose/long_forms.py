@@ -70,12 +70,16 @@ def _named(value: Any) -> Json:
 
 
 def _words(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) and "\N{NO-BREAK SPACE}" in value:
+        raise mistake("a no-break space does not part words; type a space, or write the command as a list", value)
     return tuple(shlex.split(value) if isinstance(value, str) else _texts(value))
 
 
 def _grants(value: Any) -> Json:
     grants = ({"source": each} if isinstance(each, str) else each for each in _list(value))
-    return {_text(grant.get("target") or grant["source"]): grant for grant in grants}
+    return {
+        _text(grant.get("target") or grant["source"]): grant | {"source": _text(grant["source"])} for grant in grants
+    }
 
 
 def _ports(value: Any) -> Json:

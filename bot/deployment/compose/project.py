@@ -1,5 +1,6 @@
 """A whole project: its files merged, with `include`, `extends`, `env_file` and profiles worked out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from posixpath import dirname, join, splitext
@@ -63,13 +64,13 @@ class Reader:
         for document in (document for path in files for document in self._documents(path, variables)):
             for included in document.get("include") or ():
                 paths = included.get("path") if isinstance(included, dict) else included
-                paths = [beside(base, str(path)) for path in (paths if isinstance(paths, list) else [paths])]
+                paths = [beside(base, str(path)) for path in (paths if paths and isinstance(paths, list) else [paths])]
                 model = merge(model, self._model(paths, variables))
             own = {section: _section(document, section) for section in _SECTIONS}
             own["services"] = {name: self._service(name, document, base, variables) for name in own["services"]}
             for entry in (each for section in ("secrets", "configs") for each in own[section].values()):
-                if isinstance(entry, dict) and isinstance(entry.get("file"), str):
-                    entry["file"] = beside(base, entry["file"])
+                if isinstance(entry, dict) and entry.get("file"):
+                    entry["file"] = beside(base, str(entry["file"]))
             model = merge(model, own)
         for name, service in model["services"].items():
             service["environment"] = self._environment(name, service, variables)
@@ -105,6 +106,8 @@ class Reader:
             else:
                 self._notes.supply(name, f"The settings of `{path}`, which is not in this folder.")
         for key, written in (service.get("environment") or {}).items():
+            if not re.fullmatch(r"[ -~]+", key):
+                raise mistake(f"{name}: a variable needs a name, in ASCII", name)
             value = variables.passed_on(key) if written is None else written
             if value is not None:
                 settings[key] = value

@@ -6,7 +6,7 @@ x-app: &app
       required: false
   environment:
     DATABASE_URL: postgresql://tally:${DB_PASSWORD:-tally}@db:5432/tally
-    REDIS_URL: redis://queue:6379
+    REDIS_URL: redis://:${QUEUE_PASSWORD:-queue}@queue:6379
 
 services:
   api:
@@ -20,7 +20,7 @@ services:
 
   queue:
     image: localhost:5000/redis:7
-    command: --protected-mode no
+    command: --requirepass ${QUEUE_PASSWORD:-queue}
 
   db:
     image: localhost:5000/postgres:16
