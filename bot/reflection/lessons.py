@@ -29,7 +29,7 @@ def _in_full(value: object) -> object:
 
 def _printable(text: str) -> str:
     """JSON can hold characters that would keep the file from being read back."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]", " ", text)
 
 
 Day = Annotated[date, BeforeValidator(_in_full)]
