@@ -33,6 +33,14 @@ def test_a_slip_is_put_back_and_the_wanted_change_kept(world, slip):
     assert world.incident.outcome == "repaired"
 
 
+def test_a_wrong_address_among_arguments_goes_back_alone(world):
+    world.commit("Name the store", (CART, "[-m, shop.cart]", "[-m, shop.cart, --store=redis:6379, --workers=2]"))
+    world.settle()
+    world.commit("Add workers", (CART, "--store=redis:6379, --workers=2", "--store=redis:6380, --workers=4"))
+    world.stay_healthy()
+    assert world.diff(world.threads[0])[1] == "+ args: [-m, shop.cart, --store=redis:6379, --workers=4]"
+
+
 def test_a_sound_change_opens_nothing(world):
     world.commit("Keep carts for an hour", WANTED)
     assert world.stay_healthy().wellbeing.calm
