@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bot.agents.brief import by_folder
+from bot.agents.explorer_plan import opened, territories
 from bot.agents.field_tools import find_resource
 from bot.agents.file_tools import FileReader
 from bot.agents.loop import Conversation, Run
@@ -20,6 +21,7 @@ from bot.domain.incidents import Incident
 from bot.domain.limits import Limits
 from bot.domain.ports import Model
 from bot.domain.resources import Rendering
+from bot.knowledge.architecture.summary import Summary
 from bot.knowledge.checks import spelled
 from bot.manifests import yaml
 from bot.manifests.files import Readable
@@ -29,6 +31,7 @@ from bot.reports.templating import render
 MOST_MODEL_CALLS = 10
 MOST_DRAFTS = 12
 LISTED_PATHS = 150
+TOLD, CODE_CHARACTERS = 8000, 24_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Commission:
     redactor: Redactor
     ground: ProvingGround
     wants_checks: bool  # Otherwise only invariants.
-    architecture: str | None = None
+    summary: Summary | None = None
     known: Sequence[Check] = ()  # In the file, or offered before.
     incident: Incident | None = None
     remarks: Sequence[Comment] = ()  # From people who may write.
@@ -62,13 +65,15 @@ class Draft(Check):
 
 def write_checks(commission: Commission, model: Model, limits: Limits) -> tuple[Proofs, Run]:
     """What was proved counts, however the conversation ends."""
-    checker, paths = Checker(commission), commission.files.paths()
+    checker, paths, summary = Checker(commission), commission.files.paths(), commission.summary
     topology = Topology({id_: commission.redactor.manifest(each) for id_, each in commission.rendering.items()})
     opening = render(
         "prompts/checker_brief.md",
         commission=commission,
         resources=list(commission.rendering),
         services=list(_services(commission, topology)),
+        architecture=summary.told(summary.facts.components, TOLD, overview=True) if summary else "",
+        code=_code(summary) if summary and commission.wants_checks else {},
         known=spelled(commission.known) if commission.known else "",
         paths=by_folder(sorted(paths, key=lambda path: path.endswith((".yaml", ".yml", ".md")))[:LISTED_PATHS]),
         path_count=len(paths),
@@ -78,6 +83,17 @@ def write_checks(commission: Commission, model: Model, limits: Limits) -> tuple[
         opening
     )
     return checker.proofs, run
+
+
+def _code(summary: Summary) -> dict[str, str]:
+    """The components' main files, if all fit: the routes are in them."""
+    sizes = {
+        path: size
+        for each in territories(summary.facts.components, summary.codebase)
+        for path, size in each.files.items()
+    }
+    files = FileReader(summary.codebase, summary.redactor)
+    return opened(files, sizes) if sum(sizes.values()) <= CODE_CHARACTERS else {}
 
 
 class Checker:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from bot.agents.explorer_plan import Territory, without_licence
+from bot.agents.explorer_plan import Territory, opened
 from bot.agents.file_tools import FileReader
 from bot.agents.loop import Conversation, Run
 from bot.agents.tools import Conclusion, Tool, ToolError
@@ -119,12 +119,6 @@ class Explorer:
     def _brief(self) -> str:
         summary, territory = self._summary, self._territory
         others = [component for component in summary.facts.components if component not in territory.components]
-        texts = {}
-        for path in territory.files:
-            try:
-                texts[path] = without_licence(self._files.visible(path))
-            except ToolError:
-                continue
         return render(
             "prompts/explorer_brief.md",
             facts=summary.facts,
@@ -132,7 +126,7 @@ class Explorer:
             consolidates=self._consolidates,
             own=summary.told(territory.components, TOLD_OF_EACH * len(territory.components), settings=True),
             others=summary.told(others, TOLD_OF_ALL) if self._consolidates and others else "",
-            files=texts,
+            files=opened(self._files, territory.files),
             unopened=territory.unopened,
         )
 

@@ -1,10 +1,13 @@
 """Divides components among explorers, and picks the files that each would otherwise spend steps asking for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from posixpath import basename, splitext
 
+from bot.agents.file_tools import FileReader
+from bot.agents.tools import ToolError
 from bot.knowledge.architecture.codebase import Codebase
 from bot.knowledge.architecture.components import Component
 
@@ -39,6 +42,15 @@ def territories(components: Sequence[Component], codebase: Codebase) -> list[Ter
             p for p in dict.fromkeys(territory.unopened + single.unopened) if p not in territory.files
         ]
     return found
+
+
+def opened(files: FileReader, paths: Iterable[str]) -> dict[str, str]:
+    """As a brief shows them."""
+    texts = {}
+    for path in paths:
+        with suppress(ToolError):
+            texts[path] = without_licence(files.visible(path))
+    return texts
 
 
 def without_licence(text: str) -> str:

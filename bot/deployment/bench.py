@@ -71,7 +71,10 @@ class Bench:
         )
         policy = _result(SAFEGUARDS, refused, "No rule objects.")
         if objected and not refused:
-            policy = policy.but(outcome="inconclusive", detail=f"The project itself chose this, so it is for you to decide: {' '.join(objected)}")
+            policy = policy.but(
+                outcome="inconclusive",
+                detail=f"The project itself chose this, so it is for you to decide: {' '.join(objected)}",
+            )
         return [
             _result("Renders", [], f"Kustomize gives {count(len(rendering), 'resource')}."),
             _result("References", [f"{each.resource}: {each.message}." for each in remarks], "None is broken."),

@@ -18,9 +18,8 @@ from bot.domain.conversation import Cost
 from bot.domain.errors import PermanentError, SdoError
 from bot.domain.incidents import Incident
 from bot.domain.values import Value
-from bot.knowledge.architecture.summary import FILE as ARCHITECTURE
 from bot.knowledge.checks import paths_of, with_checks
-from bot.phases import commands
+from bot.phases import commands, understand
 from bot.phases.harden_courtesy import Courtesy, GaveWayError
 from bot.phases.home import Home
 from bot.phases.knowledge import deliver, propose_knowledge
@@ -128,14 +127,15 @@ def draft(turn: Turn, incident: Incident | None, courtesy: Courtesy) -> tuple[Pr
         redactor = services.redactor.knowing([*(pod.manifest for pod in turn.view.pods), *rendering.values()])
         wished = home.policies.file(wishes.FILE, wishes.RehearsalFile).value.of(app.key)
         trial = Trial(production=turn.view, redactor=redactor, candidate=rendering, broken=rendering, wishes=wished)
+        workspace = sources.workspace()
         commission = Commission(
             name=app.key.name,
             rendering=rendering,
-            files=sources.workspace(),
+            files=workspace,
             redactor=redactor,
             ground=ProvingGround(stage, trial, courtesy.clock),
             wants_checks=home.checks_path(app.key) is None and not offered,
-            architecture=home.shelf(app.key).read(ARCHITECTURE),
+            summary=understand.merged_summary(turn, sources, workspace, rendering, redactor),
             known=list({check.name: check for check in (*offered, *merged)}.values()),
             incident=incident,
             remarks=[r for r in commands.remarks(services.forge, incident) if r.body.strip()] if incident else (),

@@ -31,18 +31,22 @@ BRIEF_CHARACTERS = 3500
 MOST_FAILING = 3
 
 
-def provisional(
-    turn: Turn, case: Case, workspace: Workspace, *, whole: bool = False, limit: int = BRIEF_CHARACTERS
-) -> str:
-    """For an agent's brief: what the summary says of the failing components, or of the `whole` application."""
+def provisional(turn: Turn, case: Case, workspace: Workspace) -> str:
+    """For the repairer's brief: what the summary says of the failing components."""
+    rendering = case.broken or (case.comparison.rendering if case.comparison else {})
+    summary = merged_summary(turn, case.sources, workspace, rendering, case.redactor)
+    return summary.told(_failing(summary, case.symptoms), BRIEF_CHARACTERS)
+
+
+def merged_summary(
+    turn: Turn, sources: Sources, workspace: Workspace, rendering: Rendering, redactor: Redactor
+) -> Summary:
     try:
         page = Page.parse(turn.home.repository.read(turn.home.head, _path(turn)) or b"", _path(turn))
     except DamagedError as error:
         log.warning("Skipped the architecture summary: %s", error)
         page = Page([], {})
-    rendering = case.broken or (case.comparison.rendering if case.comparison else {})
-    summary = _summary(turn, case.sources, workspace, rendering, page, case.redactor)
-    return summary.told(summary.facts.components if whole else _failing(summary, case.symptoms), limit, overview=whole)
+    return _summary(turn, sources, workspace, rendering, page, redactor)
 
 
 def revise(turn: Turn, incident: Incident) -> Cost:
