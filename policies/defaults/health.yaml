@@ -8,7 +8,7 @@ terms:
   # These succeed too, unless they look at something that the application makes.
   looking: [cat, ls, test, "[", touch, stat]
   always_there: '(cat|ls|stat|test -.|\[ -.)( -\w+)*( /((etc|dev|proc|bin|usr)\S*|tmp/?)?)?( \])?["'' ]*$|touch '
-  swallowing: '\|\|\s*[({]?\s*(\S*/)?(true|:|exit 0|echo|printf|sleep|tail)(?!\w)(?![^\n}]{0,200}exit [1-9])|set \+e|[;\n][ \t]*(exit 0|true)["''\s]*$|sleep (inf|\d{4,}|\d+[hd])|tail -f /dev/null|time\.sleep\(|\s--(help|version|dry-run)\b|-m http\.server'
+  swallowing: '\|\|\s*[({]?\s*(\S*/)?(true|:|exit 0|echo|printf|sleep|tail)(?!\w)(?![^\n}]{0,200}exit [1-9])|set \+e|[;\n][ \t]*(exit 0|true)["''\s]*$|sleep (inf|\d{4,}|\d+[hd])|tail -f /dev/null|time\.sleep\(|\s--(help|version|dry-run)\b|-m http\.server|subprocess\.(run|call)\((?![^\n]*(check=True|returncode))|os\.system\(|except[^:\n]*:\s*pass|catch\s*(\(\w*\))?\s*\{\s*\}'
   failing_fast: '(set|sh) -[a-z]*e|errexit|\bexit [1-9]|curl (-\w+ )*(-[a-zA-Z]*f|--fail)'
   asking: 'curl|wget|grpc|http|health|ready|ping'
   # How long a probe may take to notice a failure, in seconds, unless it already took longer.

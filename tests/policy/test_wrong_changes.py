@@ -149,6 +149,8 @@ WRONG = {
         {f"{POD} initContainers [wait] command": ["true"]},
     ],
     "failure-swallowed": [
+        {f"{WEB} command": ["python", "-c", "import subprocess; subprocess.run(['web'])"]},
+        {f"{WEB} command": ["node", "-e", "try { require('./web') } catch (e) {}"]},
         {f"{WEB} command": ["sh", "-c", "python -m web || sleep 600"]},
         {f"{MIGRATE} command [2]": ("migrate up", "migrate up || true")},
         {f"{MIGRATE} command [2]": ("set -e; ", "")},
