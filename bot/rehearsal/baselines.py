@@ -86,12 +86,14 @@ def _probe_it(watch: Watch, trial: Trial, baseline: Baseline, silent: list[Sympt
     if wanted and not watch.timed_out and not watch.until_steady(AT_ONCE, servers.__contains__):
         baseline.failures += probe(watch.scene, wanted, (), PROBE_PATIENCE_SECONDS) if watch.scene.is_applied else []
     if not troubles:
-        baseline.failures += probe(watch.scene, (), checks, PROBE_PATIENCE_SECONDS)
+        # A ready pod may still be warming up, and the candidate would then get the credit for the time that passed.
+        baseline.failures += probe(watch.scene, (), checks, UNREADY_FOR.total_seconds())
 
 
 def _shows(failure: Failure, symptom: Symptom) -> bool:
     if symptom.ailment is Ailment.CHECK_FAILED:
-        return symptom.name == failure.key
+        # The step and the complaint, without the words of the reply.
+        return symptom.name == failure.key and symptom.message.split(": ")[:2] == failure.reason.split(": ")[:2]
     return symptom.ailment in SILENT and symptom.resource in failure.concerns
 
 

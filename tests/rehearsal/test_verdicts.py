@@ -1,5 +1,6 @@
 """What a rehearsal makes of a candidate."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -207,6 +208,27 @@ def test_a_check_proves_a_cure_that_no_pods_status_shows():
     trial = incident(web(ERRORS="yes"), web(), web(), symptoms=[symptom], checks=[HOME_PAGE])
     assert Outcome(trial).level == "verified"
     assert Outcome(replace(trial, candidate=web(ERRORS="still"))).level == "failed"
+
+
+def test_a_check_that_fails_here_for_another_reason_is_not_the_incidents():
+    symptom = Symptom(ailment=Ailment.CHECK_FAILED, resource=WEB, name=HOME_PAGE.name, message="answered 404")
+    outcome = Outcome(incident(web(ERRORS="yes"), web(), web(), symptoms=[symptom], checks=[HOME_PAGE]))
+    assert outcome.level == "unverified"
+
+
+def test_a_check_that_fails_only_while_the_copy_warms_up_is_not_the_incidents():
+    class Cold(Theatre):
+        def run_python(self, source, argument, seconds, pod=None):
+            self.sleep(min(json.loads(argument or "{}").get("patience", 0), max(0, 7 - self.seconds)))
+            return super().run_python(source, argument, seconds, pod)
+
+        def _reading(self, check):
+            cold = {"passed": False, "detail": "answered 500"} if self.seconds < 7 else {}
+            return super()._reading(check) | cold
+
+    symptom = Symptom(ailment=Ailment.CHECK_FAILED, resource=WEB, name=HOME_PAGE.name, message="answered 500")
+    trial = incident(web(), web(LEVEL="debug"), web(), symptoms=[symptom], checks=[HOME_PAGE])
+    assert Outcome(trial, Cold()).level == "unverified"
 
 
 def test_a_check_that_the_healthy_revision_fails_too_blames_nobody():
