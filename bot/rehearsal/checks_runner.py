@@ -53,7 +53,7 @@ def _run_check(check: dict[str, Any]) -> dict[str, Any]:
     jars: dict[str, dict[str, str]] = {}  # Cookies, by Service.
     reading: dict[str, Any] = {"check": check["name"], "passed": True, "reached": [], "replies": []}
     for step in check["steps"]:
-        expect, reply = _filled(step["expect"], variables), None
+        expect, reply = step["expect"], None
         try:
             with _connection(step, max(0.1, min(step["seconds"], deadline - time.monotonic()))) as connection:
                 if step["protocol"] == "tcp":
@@ -67,7 +67,7 @@ def _run_check(check: dict[str, Any]) -> dict[str, Any]:
         else:
             reading["reached"].append(step["service"])
             reading["replies"].append(f"{reply.status or ''} {_start(reply.text, SHOWN)}".strip())
-            complaint = next(_complaints(reply, expect), "") or _save(reply, step["save"], variables)
+            complaint = next(_complaints(reply, expect, variables), "") or _save(reply, step["save"], variables)
         if complaint:
             failure = {"detail": f"{step['title']}: {complaint}", "service": step["service"]}
             return {**reading, **failure, "passed": False, "answered": reply is not None}
@@ -135,7 +135,7 @@ def _tcp(connection: socket.socket, step: dict[str, Any], expect: dict[str, Any]
             while len(received) < LARGEST_REPLY and (more := connection.recv(65536)):
                 received += more
                 reply = Reply(None, {}, received.decode(errors="replace"))
-                if not expect["lacks"] and not any(_complaints(reply, expect)):
+                if not expect["lacks"] and not any(_complaints(reply, expect, variables)):
                     break
                 connection.settimeout(step["seconds"] / 5)
     return reply
@@ -146,18 +146,20 @@ def _body(step: dict[str, Any], variables: dict[str, str]) -> bytes | None:
     return None if send is None else (send if isinstance(send, str) else json.dumps(send)).encode()
 
 
-def _complaints(reply: Reply, expect: dict[str, Any]) -> Iterator[str]:
-    """Only an error's text is quoted: any other may hold customers' data."""
+def _complaints(reply: Reply, expect: dict[str, Any], variables: dict[str, str]) -> Iterator[str]:
+    """Only an error's text is quoted: any other, and what a step saved from it, may hold customers' data."""
     if reply.status and reply.status not in (expect["status"] or range(200, 300)):
         wanted = " or ".join(map(str, expect["status"])) or "2xx"
         words = _start(reply.text, QUOTED) if reply.status >= 400 else ""
         yield f"answered {reply.status}, not {wanted}" + (f": {words}" if words else "")
     for name, text in expect["headers"].items():
-        if text not in reply.headers.get(name.lower(), ""):
+        if _filled(text, variables) not in reply.headers.get(name.lower(), ""):
             yield f"the header {name} lacks {text!r}"
-    yield from (f"the reply lacks {text!r}" for text in expect["contains"] if text not in reply.text)
-    yield from (f"the reply contains {text!r}" for text in expect["lacks"] if text in reply.text)
-    if expect["fields"] is not None and not _includes(_parsed(reply), expect["fields"]):
+    yield from (
+        f"the reply lacks {text!r}" for text in expect["contains"] if _filled(text, variables) not in reply.text
+    )
+    yield from (f"the reply contains {text!r}" for text in expect["lacks"] if _filled(text, variables) in reply.text)
+    if expect["fields"] is not None and not _includes(_parsed(reply), _filled(expect["fields"], variables)):
         yield f"the reply does not include {_start(json.dumps(expect['fields']), QUOTED)}"
 
 

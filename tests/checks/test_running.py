@@ -45,6 +45,14 @@ def test_expectations(site, expect, complaint):
     assert detail(site, {"http": "web/ok", "expect": expect}).removeprefix("web/ok: ") == complaint
 
 
+@pytest.mark.parametrize("expect", [{"contains": "$sku"}, {"fields": {"sku": "$sku"}}, {"headers": {"Sku": "$sku"}}])
+def test_what_a_step_saved_is_never_quoted(site, expect):
+    site.routes["/empty"] = (200, {})
+    told = detail(site, {"http": "web/ok", "save": {"sku": "items.0.sku"}}, {"http": "web/empty", "expect": expect})
+    assert "$sku" in told
+    assert "tea pot" not in told
+
+
 def test_later_steps_use_what_earlier_ones_saved_and_each_run_has_its_own_name(site):
     site.routes["/cart"] = lambda request: (200, request.body)
     order = check(
