@@ -68,6 +68,9 @@ def _candidate(turn: Turn, case: Case) -> Candidate:
         workspace.write(checkout.prefix + path, text)
     if not (patches := workspace.patches()):
         raise PermanentError("the branch no longer holds it.")
+    for edit in patches[0].edits:  # They are stored, and in the home repository.
+        if leak := checks.secrets(edit, text_at(checkout.repository, checkout.head, edit.path), case.redactor):
+            raise PermanentError(f"a person must do that. {leak}")
     return Candidate(
         title=f"Revert “{turn.incident.candidate_of(proposal).title}”",
         cause="SDO's last fix broke something that was working.",

@@ -81,3 +81,14 @@ def test_a_fix_is_not_reverted_for_what_a_later_commit_broke(merged_over_another
     incident = merged_over_another_fault(edit(CART, '"900"', '"600"'), later=(CART, *TIMEOUT))
     assert incident.proposals[0].outcome == "uncovered another fault"
     assert "revert" not in [attempt.origin for attempt in incident.attempts]
+
+
+def test_a_revert_that_would_write_a_secret_back_is_left_to_people(world, merged_over_another_fault):
+    dump = "# Until May: redis://cart:Zq8revert41xK7@redis\n"
+    world.commit("Note the old address", (CART, "apiVersion: apps/v1", dump + "apiVersion: apps/v1"))
+    world.settle()
+    rewritten = (world.checkout / CART).read_text().replace(dump, "").replace(*TIMEOUT)
+    incident = merged_over_another_fault(edit(CART, "", ""), edit(CART, "", rewritten))
+    assert incident.proposals[0].outcome == "made it worse"
+    assert "Zq8revert41xK7" not in world.git("log", "--patch", "--glob=refs/sdo/*")
+    assert "would write a secret" in world.threads[-1].body
