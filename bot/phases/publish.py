@@ -84,12 +84,17 @@ def start_round(turn: Turn) -> None:
 
 def rejudge(turn: Turn) -> None:
     incident, proposal, head = turn.incident, turn.proposal, turn.thread.head or turn.proposal.head
-    attempt = Attempt(number=len(incident.attempts) + 1, origin="person", at=turn.services.now())
-    with turn.case() as case:
-        judged = Judge(turn, case).branch(attempt, incident.candidate_of(proposal), proposal.pull.repository, head)
-        attempt = case.redactor.value(judged)
+    attempt = incident.attempts[-1]
+    if not (attempt.origin == "person" and attempt.verdict and attempt.verdict.commit == head):
+        attempt = Attempt(number=len(incident.attempts) + 1, origin="person", at=turn.services.now())
+        with turn.case() as case:
+            judged = Judge(turn, case).branch(attempt, incident.candidate_of(proposal), proposal.pull.repository, head)
+            attempt = case.redactor.value(judged)
+        incident = incident.but(attempts=(*incident.attempts, attempt))
+        # Saved before it is shown, so that a forge that refuses does not cost another ruling and rehearsal.
+        turn = turn.save(incident, f"attempt {attempt.number} (person) judged")
     candidate, verdict = attempt.judged
-    incident = incident.but(attempts=(*incident.attempts, attempt)).with_proposal(attempt=attempt.number, head=head)
+    incident = incident.with_proposal(attempt=attempt.number, head=head)
     _show_verdict(turn, incident, proposal.pull, attempt)
     turn.gate.status(proposal.pull.repository, verdict)
     turn.gate.describe(turn.thread, threads.pull_request(incident, attempt, candidate))

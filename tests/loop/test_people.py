@@ -1,5 +1,6 @@
 import pytest
 
+from bot.domain.errors import PermanentError
 from bot.phases.commands import asks_for_retry
 from tests.loop.world import CART
 from tests.scripted_model import calls, edit, escalate, propose
@@ -94,6 +95,21 @@ def test_a_persons_commit_is_judged_and_kept(world, model, pull):
     world.reconcile()
     assert world.git("rev-parse", f"{world.threads[0].head}^") == theirs
     assert ": unverified" in world.comments(pull)[0]
+
+
+def test_a_persons_commit_is_paid_for_once_though_the_forge_refuses_the_verdict(world, model, pull, monkeypatch):
+    def locked(*_):
+        raise PermanentError("the conversation is locked")
+
+    theirs = world.commit("Scale up", (CART, "replicas: 1", "replicas: 2"), branch=world.branches[0])
+    with monkeypatch.context() as patched:
+        patched.setattr(world.forge, "edit_comment", locked)
+        for _ in range(3):
+            with pytest.raises(PermanentError, match="locked"):
+                world.reconcile()
+    world.reconcile()
+    assert len(model.roles["judge"].requests) == 1
+    assert f"Verdict on {theirs[:10]}" in world.comments(pull)[0]
 
 
 def test_a_commit_pushed_during_an_attempt_is_kept(world, model, pull):
