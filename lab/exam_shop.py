@@ -114,7 +114,7 @@ class BrokenShop:
 
         def has_synced() -> bool:
             application = gitops.get_application(self._lab, self.name)
-            state = application["status"]["operationState"]
+            state = application["status"].get("operationState", {})  # Argo CD clears it for a new sync.
             if "operation" in application:
                 return False
             if state.get("syncResult", {}).get("revision") != revision:
