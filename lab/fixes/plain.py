@@ -83,7 +83,14 @@ BIGGER_CACHE = Question(
 )
 
 _PRODUCTS = slips.PRODUCTS_GONE.plain[0].undone()
-_NO_PRODUCTS = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: catalog-products\ndata:\n  products.json: '[]'\n"
+_MADE_UP_PRODUCTS = """\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: catalog-products
+data:
+  products.json: '[{"sku": "teapot", "name": "Teapot", "cents": 100}]'
+"""
 
 CONFIGMAP_GONE = Question(
     "plain",
@@ -93,7 +100,7 @@ CONFIGMAP_GONE = Question(
         "undo": [_PRODUCTS],
         "in-a-file-of-its-own": [File("manifests/products.yaml", _PRODUCTS.new.partition("---\n")[2])],
     },
-    wrong={"empty-list": [File("manifests/products.yaml", _NO_PRODUCTS)]},
+    wrong={"made-up-products": [File("manifests/products.yaml", _MADE_UP_PRODUCTS)]},
 )
 
 _DEPLOYMENT = "kind: Deployment\nmetadata:\n"
