@@ -36,6 +36,7 @@ class Submission(Value):
     changes: tuple[str, ...] = ()
     supply: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
+    settled: tuple[int, ...] = ()
     gave_up: str = ""
 
 
@@ -105,13 +106,14 @@ class Deployer:
         ],
         supply: Annotated[tuple[Line, ...], Field(max_length=20, description="What only a person can give or decide")],
         checks: Annotated[tuple[Check, ...], Field(max_length=MOST_CHECKS, description="New ones, or mended by name")],
+        settled: Annotated[tuple[int, ...], Field(description="Numbers of the notes that your edits make untrue")] = (),
     ) -> Conclusion:
         """Hand the draft in for its rehearsal. If it does not render, or references or policies fail, you hear why."""
         if failed := [str(result) for result in self._errand.bench.examine() if result.outcome == "failed"]:
             raise ToolError("\n".join(["Not handed in.", *failed]))
         if checks and MARK in self._errand.redactor.text(spelled(checks)):
             raise ToolError("A check holds what looks like a secret. Use `$run` for a made-up password or token.")
-        return Conclusion(Submission(changes=changes, supply=supply, checks=checks))
+        return Conclusion(Submission(changes=changes, supply=supply, checks=checks, settled=settled))
 
     def give_up(self, diagnosis: Annotated[str, Field(min_length=1, max_length=1500)]) -> Conclusion:
         """No manifest can make it run. Say what is wrong, where, and what a person must do. Your edits are dropped."""

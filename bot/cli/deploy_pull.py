@@ -51,10 +51,10 @@ def propose(folder: Folder, order: Order, *, use_model: bool, use_summary: bool)
         model=connect_model(settings),
         redactor=Redactor(settings.secrets),
     )
-    proposal = Proposal(services, repository, order.name)
+    proposal = Proposal(services, repository, order.name, order.path)
     start_logging(services.redactor.text)
-    proposal.require_free(order.path)
-    if thread := proposal.existing():
+    proposal.require_free()
+    if thread := proposal.taken_over():
         report = {
             "outcome": "exists",
             "pull_request": thread.ref.number,
@@ -62,7 +62,7 @@ def propose(folder: Folder, order: Order, *, use_model: bool, use_summary: bool)
             "attempts": 0,
             "model_calls": 0,
         }
-        return report, thread.url, f"This commit already has its pull request, which is {thread.state}."
+        return report, thread.url, "People have closed its pull request or committed to it, so SDO leaves that alone."
 
     order = replace(order, branch=proposal.base)
     made, templater = draft(folder, order), Programs(cache / "templating")
@@ -85,12 +85,16 @@ def propose(folder: Folder, order: Order, *, use_model: bool, use_summary: bool)
     if expedition:
         outcome.cost += expedition.cost
 
-    facts = handover(made, outcome.files, redactor, outcome.supply)
+    facts = handover(made, outcome.files, redactor, outcome.supply, outcome.settled)
     text = as_markdown(facts, order)
     own = outcome.files | {"README.md": f"# Deploying {order.name}\n\n{text}"}
-    files = {f"{order.path}/{path}": content for path, content in own.items()}
-    if outcome.checks and kept_checks is None and any(result.proves for result in outcome.results):
-        files[checks_path] = with_checks(None, list(outcome.checks.values()), checks_path) or ""
+    files: dict[str, str | None] = {f"{order.path}/{path}": content for path, content in own.items()}
+    if kept_checks is None:
+        proved = list(outcome.checks.values()) if any(result.proves for result in outcome.results) else []
+        files[checks_path] = with_checks(None, proved, checks_path)
+    # The page's paths start at the top of the repository.
+    if expedition and expedition.explored and (folder.root / ".git").exists() and proposal.read(_page(key)) is None:
+        files[_page(key)] = str(expedition.summary.page(onto=Page.parse(b"", _page(key))))
     thread, verdict = proposal.open(files, outcome, text, redactor)
     report = {
         "outcome": "proposed",
@@ -105,13 +109,17 @@ def propose(folder: Folder, order: Order, *, use_model: bool, use_summary: bool)
     return report | outcome.cost.model_dump() | {"files": sorted(own), **facts}, thread.url, thread.body
 
 
+def _page(key: AppKey) -> str:
+    return f"{app_folder(key)}/{FILE}"
+
+
 def _summary(folder: Folder, key: AppKey, proposal: Proposal, templater: Programs, redactor: Redactor) -> Summary:
     """Notes that `sdo understand` has left in kb/ are not made again."""
-    path = f"{app_folder(key)}/{FILE}"
+    path = _page(key)
     with Reading(folder.root, ".", folder.codebase, templater, key.name) as reading:
         facts = reading.from_source()
     page = Page.parse(proposal.read(path) or b"", path)
-    return Summary(facts, folder.codebase, page, redactor.knowing(facts.manifests), links=False)
+    return Summary(facts, folder.codebase, page, redactor.knowing(facts.manifests), links=True)
 
 
 def _rehearsal(settings: Settings, bench: Bench, redactor: Redactor) -> Rehearse | str:

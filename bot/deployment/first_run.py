@@ -63,7 +63,7 @@ class FirstRun:
         failures = [] if troubles else probe(scene, addresses, checks, watch.probe_patience)
         troubles = troubles or ([] if failures else watch.until_steady(LEAST_HOLD))
         if troubles or failures:
-            return [self._failure(staging, troubles, failures)]
+            return [self._failure(staging, troubles, failures, watch.look().symptoms)]
         well = f"From an empty namespace, every workload became ready and stayed so for {duration(watch.held)}."
         if restarted := [pod for pod in self._pods(staging) if pod[2]]:
             well += f" While starting, {accounts.listed(container for _, container, _ in restarted)} had to restart."
@@ -75,15 +75,19 @@ class FirstRun:
             journeys = CheckResult(check=JOURNEYS, outcome="not run", detail=f"No check follows a request; {reached}.")
         return [accounts.rehearsal("passed", well), journeys]
 
-    def _failure(self, staging: Staging, troubles: Sequence[Symptom], failures: Sequence[Failure]) -> CheckResult:
+    def _failure(
+        self, staging: Staging, troubles: Sequence[Symptom], failures: Sequence[Failure], others: Sequence[Symptom]
+    ) -> CheckResult:
         told = "; ".join(dict.fromkeys([*map(accounts.told, troubles), *map(str, failures)]))
         workloads = Topology(staging.trial.candidate).inventory.workloads
         pulls = [workloads.get(each.resource) for each in troubles if each.ailment is Ailment.IMAGE_PULL]
         images = {container.text("image") for workload in pulls if workload for container in workload.containers}
         if images and images <= self.wanted_images:
             return accounts.rehearsal("not run", f"Push the images, or give the pool a login for them: {told}.")
+        if unsure := [accounts.told(each) for each in others if all(each.resource != t.resource for t in troubles)]:
+            told += f". By then, {'; '.join(dict.fromkeys(unsure))}"
         ailing = {each.pod for each in troubles}
-        pods = sorted(self._pods(staging), key=lambda pod: pod[0] not in ailing)[:MOST_LOGS]
+        pods = sorted(self._pods(staging), key=lambda pod: pod[0] in ailing)[-MOST_LOGS:]
         logs = {
             name: staging.scene.log_of(pod, name, self.redactor, ended=bool(restarts)) for pod, name, restarts in pods
         }

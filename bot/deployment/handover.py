@@ -1,6 +1,6 @@
 """What a person must still do and know, for a README, a pull request or a script."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bot.deployment.bench import secrets_of
 from bot.deployment.draft import Draft, Order
@@ -9,10 +9,16 @@ from bot.domain.values import Json
 from bot.reports.templating import render
 
 
-def handover(draft: Draft, files: Mapping[str, str], redactor: Redactor, supply: Sequence[str] = ()) -> Json:
-    """`files` are the draft's as they now stand, and `supply` is what an agent adds."""
+def handover(
+    draft: Draft,
+    files: Mapping[str, str],
+    redactor: Redactor,
+    supply: Sequence[str] = (),
+    settled: Collection[int] = (),
+) -> Json:
+    """`files` are as they now stand. An agent adds `supply`, and numbers the notes that it has `settled`."""
     notes: Json = {"supply": [], "left_out": [], "assumed": []}
-    for note in draft.notes:
+    for note in (note for number, note in enumerate(draft.notes, 1) if number not in settled):
         notes[note.kind].append({"subject": note.subject, "text": redactor.text(note.text)})
     notes["supply"] += ({"subject": "From the code", "text": redactor.text(text)} for text in supply)
     return {"secrets": secrets_of(files), "images": draft.builds, **notes}

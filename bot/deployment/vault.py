@@ -60,8 +60,7 @@ class Vault:
             return (
                 is_secret("password", value.replace("$", "x"))
                 or "@" in value
-                or ("://" in value
-                and "hook" in name.lower())
+                or ("://" in value and "hook" in name.lower())
             )
         return bool(_RANDOM.fullmatch(value)) and not re.search(r"(?i)(tag|version|sha|commit|id|path|dir)$", name)
 

@@ -27,6 +27,7 @@ class Outcome:
     cost: Cost = field(default_factory=Cost)
     changes: list[str] = field(default_factory=list)
     supply: Sequence[str] = ()
+    settled: set[int] = field(default_factory=set)
     checks: dict[str, Check] = field(default_factory=dict)
     rewritten: list[str] = field(default_factory=list)
     """Checks that the agent changed after a rehearsal had failed."""
@@ -40,6 +41,7 @@ class Outcome:
     def take(self, submission: Submission) -> None:
         self.changes += (change for change in submission.changes if change not in self.changes)
         self.supply = list(dict.fromkeys([*self.supply, *submission.supply]))
+        self.settled.update(submission.settled)
         self.rewritten += (each.name for each in submission.checks if self.checks.get(each.name, each) != each)
         self.checks |= {check.name: check for check in submission.checks}
 

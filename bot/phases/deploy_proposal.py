@@ -11,10 +11,13 @@ from bot.domain.forge import Thread
 from bot.domain.ports import Repository
 from bot.phases.deploy import Outcome
 from bot.phases.gate import Gate
+from bot.phases.knowledge import AUTHOR
 from bot.phases.services import ForgeServices
 from bot.policy.policies import Policies, load_policies
 from bot.reports.templating import render
 from bot.reports.threads import Post, title
+
+MOST_COMMITS = 1000
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Proposal:
     services: ForgeServices
     repository: str
     name: str
+    folder: str
 
     @cached_property
     def base(self) -> str:
@@ -34,10 +38,14 @@ class Proposal:
             return head
         raise PermanentError(f"{self.repository} has no commit on {self.base}. Push the source first.")
 
-    @property
+    @cached_property
     def branch(self) -> str:
-        """A newer commit of the source gets a proposal of its own."""
-        return f"sdo/deploy/{self.name}-{self.head[:7]}"
+        """Once people have closed a proposal, only another commit of the source gets a new one."""
+        usual = f"sdo/deploy/{self.name}"
+        thread = self.services.forge.find_pull(self.repository, usual)
+        if thread is None or thread.state == "open" or not self._is_behind(thread):
+            return usual
+        return f"{usual}-{self.head[:7]}"
 
     @property
     def policies(self) -> Policies:
@@ -46,21 +54,24 @@ class Proposal:
     def read(self, path: str) -> bytes | None:
         return self._git.read(self.head, path)
 
-    def existing(self) -> Thread | None:
-        return self.services.forge.find_pull(self.repository, self.branch)
+    def taken_over(self) -> Thread | None:
+        """The pull request, if people have closed it or committed to it."""
+        thread = self.services.forge.find_pull(self.repository, self.branch)
+        commits = self._git.log(self._tip, since=self.head, limit=MOST_COMMITS)
+        return thread if thread and (thread.state != "open" or any(c.author != AUTHOR for c in commits)) else None
 
-    def require_free(self, folder: str) -> None:
-        if self._git.files(self.head, folder):
-            raise PermanentError(f"{self.repository} already has files in {folder}. Choose another folder with --into.")
+    def require_free(self) -> None:
+        if self._git.files(self.head, self.folder):
+            raise PermanentError(f"{self.repository} already has files in {self.folder}. Choose another with --into.")
 
     def open(
-        self, files: Mapping[str, str], outcome: Outcome, handover: str, redactor: Redactor
+        self, files: Mapping[str, str | None], outcome: Outcome, handover: str, redactor: Redactor
     ) -> tuple[Thread, Verdict]:
+        """Or brings it up to date. None takes away a file of an earlier run."""
         heading, gate = title(self.name, "deploy it for the first time"), Gate(self.services)
-        # A run that was killed may have pushed the branch, and SDO never force-pushes.
-        parent = self._git.resolve(f"refs/heads/{self.branch}") or self.head
-        stale = dict.fromkeys(self._git.changed_files(self.head, parent))
-        commit = self._git.commit(parent, {**stale, **files}, heading, self.services.now())
+        earlier = dict.fromkeys(self._git.files(self._tip, self.folder))
+        commit = self._git.commit(self._tip, {**earlier, **files}, heading, self.services.now())
+        commit = commit if self._git.changed_files(self._tip, commit) else self._tip
         verdict = Verdict(commit=commit, results=tuple(outcome.results))
         body = render("reports/deployment_pull.md", name=self.name, outcome=outcome, verdict=verdict, handover=handover)
         thread = gate.pull(
@@ -68,6 +79,13 @@ class Proposal:
         )
         gate.status(self.repository, verdict)
         return thread, verdict
+
+    def _is_behind(self, thread: Thread) -> bool:
+        return not (thread.head and self._git.resolve(thread.head) and self._git.is_ancestor(self.head, thread.head))
+
+    @property
+    def _tip(self) -> str:
+        return self._git.resolve(f"refs/heads/{self.branch}") or self.head
 
     @property
     def _git(self) -> Repository:

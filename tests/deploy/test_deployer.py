@@ -2,6 +2,7 @@ import pytest
 
 from bot.adapters.claude import Claude
 from bot.adapters.git import git
+from bot.adapters.local_forge import LocalForge
 from bot.agents.deployer import Errand
 from bot.agents.records import Records
 from bot.deployment.draft import Draft
@@ -9,6 +10,7 @@ from bot.deployment.notes import Notes
 from bot.diagnosis.redaction import Redactor
 from bot.domain.candidates import CheckResult, Verdict
 from bot.domain.errors import PermanentError
+from bot.domain.forge import ThreadRef
 from bot.knowledge.architecture.codebase import Disk
 from bot.phases.deploy import Deployment
 from tests.scripted_model import ScriptedModel, calls
@@ -30,7 +32,7 @@ def edit(old="value: one", new="value: two", path=WEB):
 
 def submit(*routes):
     checks = [{"name": "It answers", "steps": [{"http": f"GET web{route}"}]} for route in routes]
-    return "submit", {"changes": ["Set A."], "supply": ["The real region."], "checks": checks}
+    return "submit", {"changes": ["Set A."], "supply": ["The real region."], "checks": checks, "settled": [1]}
 
 
 @pytest.fixture
@@ -117,14 +119,30 @@ def test_with_no_pool_the_pull_request_is_unverified_and_lists_what_to_supply(cl
     assert ("not set here:** `REGION`" in deployer.briefs[0]) == bool(model.roles["explorer"].requests) == summary
     body = (clone.root / ".git/sdo/1/thread.md").read_text()
     assert all(text in body for text in ("No rehearsal was possible", "`shop-secrets`", "The real region.", "Set A."))
+    assert ("Your registry" in deployer.briefs[0], "Your registry" in body) == (True, False)
     history = git(clone.root, "log", "-p", "--all", "^main").stdout.decode()
     assert "value: two" in history
     assert CANARY not in history + body + str([role.requests for role in model.roles.values()])
 
 
-def test_with_no_model_it_says_so_and_a_second_run_opens_nothing(clone, deployer):
+def test_another_run_updates_the_pull_request_until_a_person_commits_to_it(clone, deployer):
     assert "No model" in clone.sdo("--no-model")["remark"]
-    assert (clone.sdo()["outcome"], clone.report["pull_request"], deployer.requests) == ("exists", 1, [])
+    git(clone.root, "commit", "--allow-empty", "-m", "Go on")
+    deployer.script = [calls(edit(), submit())]
+    assert (clone.sdo("--no-summary")["outcome"], clone.report["pull_request"]) == ("proposed", 1)
+    git(clone.root, "switch", "sdo/deploy/shop")
+    assert "value: two" in (clone.root / "deploy" / WEB).read_text()
+    git(clone.root, "commit", "--allow-empty", "-m", "Mine", "--author", "Dev <dev@example.com>")
+    git(clone.root, "switch", "main")
+    assert (clone.sdo()["outcome"], len(deployer.requests)) == ("exists", 1)
+
+
+def test_a_closed_proposal_is_repeated_only_for_a_new_commit(clone):
+    clone.sdo("--no-model")
+    LocalForge(clone.root).close(ThreadRef(repository="acme/shop", kind="pull", number=1))
+    assert clone.sdo("--no-model")["outcome"] == "exists"
+    git(clone.root, "commit", "--allow-empty", "-m", "Go on")
+    assert clone.sdo("--no-model")["pull_request"] == 2
 
 
 def test_a_folder_in_use_is_not_proposed_over(clone):
