@@ -48,8 +48,6 @@ class Bench:
     def __init__(self, files: Mapping[str, str], key: AppKey, templater: Templater, policies: Policies) -> None:
         self.files, self.key, self.policies, self._templater = dict(files), key, policies, templater
         self.first = self.render()
-        # What the project's own authors chose, such as a tag that moves, is for them to decide.
-        self._inherited = set(self._objections(self.first))
 
     def render(self) -> Rendering:
         self._require_own_files()
@@ -63,8 +61,10 @@ class Bench:
             return [CheckResult(check="Renders", outcome="failed", detail=str(error))]
         with self._on_disk() as folder:
             remarks = [each for each in Survey(folder, (), self._templater).remarks if each.severity == "error"]
-        objected = self._objections(rendering)
-        refused = [each for each in objected if each not in self._inherited]
+        # What the project's own authors chose, such as a tag that moves, is for them to decide.
+        unedited = {id_: each for id_, each in rendering.items() if self.first.get(id_) == each}
+        inherited, objected = self._objections(unedited, self.first), self._objections({}, rendering)
+        refused = [each for each in self._objections(unedited, rendering) if each not in inherited]
         refused += (f"{id_}: write only {', '.join(KINDS)}." for id_ in rendering if id_.kind not in KINDS)
         refused += (
             f"{id_} names a namespace." for id_, each in rendering.items() if dig(each, "metadata", "namespace")
@@ -73,7 +73,7 @@ class Bench:
         if objected and not refused:
             policy = policy.but(
                 outcome="inconclusive",
-                detail=f"The project itself chose this, so it is for you to decide: {' '.join(objected)}",
+                detail=f"This comes from the project itself, and is for you to decide: {' '.join(objected)}",
             )
         return [
             _result("Renders", [], f"Kustomize gives {count(len(rendering), 'resource')}."),
@@ -81,8 +81,8 @@ class Bench:
             policy,
         ]
 
-    def _objections(self, rendering: Rendering) -> list[str]:
-        return list(map(str, objections(*rules_for(self.policies, self.key), Change({}, rendering))))
+    def _objections(self, before: Rendering, after: Rendering) -> list[str]:
+        return list(map(str, objections(*rules_for(self.policies, self.key), Change(before, after))))
 
     def _require_own_files(self) -> None:
         documents = load_all(self.files.get(KUSTOMIZATION, ""), KUSTOMIZATION)

@@ -152,9 +152,7 @@ class _Images:
                 part.name, f"Its image: a variable in it has no value. Use `--image {part.name}=…`."
             )
         elif "@" not in image and not any(map(str.isdigit, split_image(image)[1])):
-            self._whole.notes.supply(
-                part.name, f"A version for `{image}`, whose tag moves. Use `--image {part.name}=…`."
-            )
+            self._whole.notes.supply(part.name, f"A version for `{image}`, whose tag moves. Give it with `--image`.")
         return image or part.name
 
     def _recipe(self, part: Part) -> str:

@@ -1,5 +1,6 @@
 """What a person must still do and know, for a README, a pull request or a script."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from bot.deployment.bench import secrets_of
@@ -18,8 +19,11 @@ def handover(
 ) -> Json:
     """`files` are as they now stand. An agent adds `supply`, and numbers the notes that it has `settled`."""
     notes: Json = {"supply": [], "left_out": [], "assumed": []}
+    subjects: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for note in (note for number, note in enumerate(draft.notes, 1) if number not in settled):
-        notes[note.kind].append({"subject": note.subject, "text": redactor.text(note.text)})
+        subjects[note.kind, note.text].append(note.subject)
+    for (kind, text), names in subjects.items():
+        notes[kind].append({"subject": ", ".join(names), "text": redactor.text(text)})
     notes["supply"] += ({"subject": "From the code", "text": redactor.text(text)} for text in supply)
     return {"secrets": secrets_of(files), "images": draft.builds, **notes}
 
