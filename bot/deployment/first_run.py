@@ -56,11 +56,11 @@ class FirstRun:
         return Trial(ClusterView(nowhere, stage.environment), self.redactor, rendering, checks=checks, wishes=wishes)
 
     def _run(self, staging: Staging) -> list[CheckResult]:
-        trial, scene = staging.trial, staging.scene
+        trial = staging.trial
         watch, checks = staging.sync(staging.after), staging.checks(staging.after)
         addresses = [dial for dial in dials(trial.candidate, trial.home) if dial.servers and dial.callers]
         troubles = watch.until_steady(AT_ONCE)
-        failures = [] if troubles else probe(scene, addresses, checks, watch.probe_patience)
+        failures = [] if troubles else probe(watch, addresses, checks)
         troubles = troubles or ([] if failures else watch.until_steady(LEAST_HOLD))
         if troubles or failures:
             return [self._failure(staging, troubles, failures, watch.look().symptoms)]

@@ -13,7 +13,7 @@ from bot.domain.symptoms import Ailment, Symptom
 from bot.rehearsal.copies import Copy
 from bot.rehearsal.dials import POD_SECONDS, Dial, dials
 from bot.rehearsal.excuses import of_the_stage
-from bot.rehearsal.probes import Failure, concerning, probe
+from bot.rehearsal.probes import Failure, concerning, probe, probe_once
 from bot.rehearsal.scenes import FAILED_RUN, Look, is_refusal
 from bot.rehearsal.trials import Trial
 from bot.rehearsal.watches import AT_ONCE, LEAST_PATIENCE, POLL_SECONDS, Watch
@@ -72,7 +72,8 @@ def _probe_it(watch: Watch, trial: Trial, baseline: Baseline, silent: list[Sympt
     """Only once the pods that should answer are ready: before, anything fails."""
     failing = {symptom.resource for symptom in (*baseline.seen, *baseline.instead)}
     suspects = [symptom.resource for symptom in silent if symptom.ailment is not Ailment.CHECK_FAILED]
-    unused = {dial for dial in dials(trial.healthy or {}, trial.home) if not dial.servers}
+    healthy = set(dials(trial.healthy or {}, trial.home))
+    unused = {dial for dial in healthy if not dial.servers}
     wanted = [d for d in concerning(all_dials, suspects) if d.servers.isdisjoint(failing) and d not in unused]
     checks = [c for c in trial.checks if not failing and any(s.name == c.name for s in silent)]
     servers = {server for dial in wanted for server in dial.servers}
@@ -83,11 +84,15 @@ def _probe_it(watch: Watch, trial: Trial, baseline: Baseline, silent: list[Sympt
     troubles = [] if failing else watch.until_steady(AT_ONCE, lambda resource: resource.kind != "Service")
     baseline.instead += troubles
     # With no old pods to serve it, a caller may well crash here on the address that production only fails to use.
-    if wanted and not watch.timed_out and not watch.until_steady(AT_ONCE, servers.__contains__):
-        baseline.failures += probe(watch.scene, wanted, (), PROBE_PATIENCE_SECONDS) if watch.scene.is_applied else []
+    is_up = wanted and not watch.timed_out and not watch.until_steady(AT_ONCE, servers.__contains__)
+    if is_up and watch.scene.is_applied:
+        # An address that is as it was in health may only be warming up, so it is asked last, and for longer.
+        altered = probe_once(watch.scene, [dial for dial in wanted if dial not in healthy], (), PROBE_PATIENCE_SECONDS)
+        is_shown = all(any(_shows(failure, symptom) for failure in altered) for symptom in silent)
+        baseline.failures += altered + probe(watch, [d for d in wanted if d in healthy and not is_shown], ())
     if not troubles:
         # A ready pod may still be warming up, and the candidate would then get the credit for the time that passed.
-        baseline.failures += probe(watch.scene, (), checks, UNREADY_FOR.total_seconds())
+        baseline.failures += probe(watch, (), checks, UNREADY_FOR.total_seconds())
 
 
 def _shows(failure: Failure, symptom: Symptom) -> bool:

@@ -103,7 +103,7 @@ def failing(stage: Stage, wanted: Sequence[Dial], patience: float) -> dict[Dial,
         group = [dial for dial in wanted if dial.dns == dns]
         addresses = [f"{_on_stage(dial, stage.namespace)}:{dial.port}" for dial in group]
         plan = json.dumps({"addresses": addresses, "patience": patience})
-        printed = stage.run_python(inspect.getsource(dial_script), plan, POD_SECONDS, pod=json.loads(dns))
+        printed = stage.run_python(inspect.getsource(dial_script), plan, POD_SECONDS + patience, pod=json.loads(dns))
         try:
             reasons = TypeAdapter(list[str]).validate_json(printed)
         except ValidationError as error:

@@ -11,7 +11,7 @@ from bot.rehearsal.accounts import listed, rehearsal, told
 from bot.rehearsal.copies import Copy
 from bot.rehearsal.dials import dials
 from bot.rehearsal.excuses import Needs, of_the_stage
-from bot.rehearsal.probes import Failure, probe
+from bot.rehearsal.probes import Failure, probe, probe_once
 from bot.rehearsal.scenes import is_refusal
 from bot.rehearsal.stagings import Staging
 from bot.rehearsal.watches import AT_ONCE, Watch
@@ -66,7 +66,7 @@ class Inquest:
         heeded, watch = workloads.union(*(dial.servers for dial in wanted)), self._watch
         if not heeded or watch.until_steady(staging.hold, heeded.__contains__):
             return None
-        if probe(staging.scene, wanted, (), watch.probe_patience):
+        if probe(watch, wanted, ()):
             return None
         cures = [*(f"{each} stayed ready" for each in sorted(workloads)), *(f"{dial} answered" for dial in wanted)]
         return f"For {duration(watch.held)} after the upgrade to this commit, {listed(cures)}."
@@ -114,7 +114,11 @@ class Inquest:
         keys = {failure.key for failure in self._failures}
         wanted = [dial for dial in dials(control.rendering, self._trial.home) if dial.key in keys]
         checks = [check for check in self._staging.checks(control) if check.name in keys]
-        return list(map(str, probe(self._staging.scene, wanted, checks, watch.probe_patience)))
+        servers = self._with_servers([service for failure in self._failures for service in failure.services])
+        if any(change.resource in servers for change in changes(self._trial.candidate, control.rendering)):
+            return list(map(str, probe(watch, wanted, checks)))
+        # Its servers are the candidate's own, which have had their time to warm up.
+        return list(map(str, probe_once(watch.scene, wanted, checks, watch.probe_patience)))
 
     def _had_a_head_start(self) -> bool:
         """Whether only bystanders were late. Their pods went on starting while the control was applied."""

@@ -56,14 +56,14 @@ def _broken_revision(staging: Staging, recollection: Recollection) -> Baseline:
 
 
 def _candidate(staging: Staging) -> list[CheckResult]:
-    trial, baseline, scene = staging.trial, staging.baseline, staging.scene
+    trial, baseline = staging.trial, staging.baseline
     watch, dials, checks = staging.sync(staging.after, tests=True), staging.dials, staging.checks(staging.after)
     troubles = watch.until_steady(AT_ONCE)
-    failures = [] if troubles else probe(scene, dials, checks, watch.probe_patience)
+    failures = [] if troubles else probe(watch, dials, checks)
     if not (troubles or failures):
         # What only a probe can see counts as cured from when that passed, and must pass once more at the end.
         troubles = watch.until_steady(staging.hold + (watch.calm_for if baseline.failures else AT_ONCE))
-        failures = probe(scene, dials, checks, watch.probe_patience) if baseline.failures and not troubles else []
+        failures = probe(watch, dials, checks) if baseline.failures and not troubles else []
     if troubles or failures:
         return [Inquest(staging, watch, troubles, failures).result()]
     staging.doubts += doubts_of_baseline(trial, baseline, watch)

@@ -9,6 +9,7 @@ from itertools import groupby
 from bot.diagnosis.logs import fold
 from bot.diagnosis.redaction import Redactor
 from bot.diagnosis.symptoms import find_symptoms
+from bot.diagnosis.topology import Topology
 from bot.diagnosis.view import ClusterView, Pod, condition, moment
 from bot.domain.applications import AppKey, Application
 from bot.domain.resources import ResourceId
@@ -46,6 +47,7 @@ class Scene:
         self._refusals: list[Symptom] = []
         self._stale: set[ResourceId] = set()
         self._force = False
+        self.unprobed: set[ResourceId] = set()  # Services whose pods are ready whether or not they listen.
 
     def sync(self, copy: Copy, *, tests: bool, force: bool = False) -> None:
         """Only begins it: each look takes it further. `force` replaces what cannot be changed."""
@@ -53,6 +55,7 @@ class Scene:
         self._waves = [list(wave) for _, wave in groupby(parts, key=lambda part: part.wave)]
         self._applied, self._refusals, self._force = {}, [], force
         self._stale = self._present.keys() - {part.id for part in parts}
+        self.unprobed = _unprobed(Topology(copy.rendering))
         for part in parts:
             if part.renewed and part.id in self._present:
                 self.stage.delete(part.id)
@@ -161,6 +164,15 @@ class Scene:
 def is_refusal(symptom: Symptom) -> bool:
     """By the API server, unlike a hook that fails."""
     return symptom.ailment is Ailment.SYNC_FAILED and not symptom.message.startswith(FAILED_RUN)
+
+
+def _unprobed(topology: Topology) -> set[ResourceId]:
+    return {
+        service
+        for service, backends in topology.backends.items()
+        for workload in backends
+        if not any(each.at("readinessProbe").value or each.at("startupProbe").value for each in workload.servers)
+    }
 
 
 def _start_up(pod: Pod) -> timedelta:
