@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST = renderers="$$($(BIN)/python -m lab install --renderers)" && PATH="$$renderers:$$PATH" $(BIN)/python -m pytest
+# The lab's tests mostly wait, each process on a cluster of its own.
+LABS ?= 3
 
 .PHONY: demo test lint live sweep
 
@@ -8,7 +11,8 @@ demo: .venv/.runtime  ## One recorded incident. Needs no key, root, cluster or a
 	@$(BIN)/sdo demo
 
 test: .venv/.dev  ## Every test; those that need the lab skip where it cannot run.
-	renderers="$$($(BIN)/python -m lab install --renderers)" && PATH="$$renderers:$$PATH" $(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m 'not lab' -n auto --dist worksteal
+	$(PYTEST) -m lab -n $(LABS) --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

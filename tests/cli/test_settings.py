@@ -9,7 +9,7 @@ from bot.cli.settings import Settings
 from bot.domain.errors import PermanentError
 from bot.domain.limits import Limits
 
-MANUAL = (Path(__file__).parents[2] / "docs/running.md").read_text()
+MANUAL = "".join((Path(__file__).parents[2] / "docs" / page).read_text() for page in ("running.md", "policies.md"))
 
 
 @pytest.fixture
