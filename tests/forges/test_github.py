@@ -145,6 +145,7 @@ def test_deleted_users_and_outdated_remarks_are_still_read_in_order(canned):
 
     assert [(each.kind, each.author, each.own, each.line) for each in comments] == [
         ("comment", "ghost", False, None),
+        ("review", "ghost", False, None),
         ("line", "ghost", False, 4),
     ]
 
