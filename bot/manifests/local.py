@@ -13,7 +13,7 @@ from bot.domain.applications import AppKey, Application, Source
 from bot.domain.errors import PermanentError, RenderError, UnsupportedSourceError
 from bot.domain.ports import Templater
 from bot.domain.resources import Rendering
-from bot.domain.values import Json
+from bot.domain.values import Json, dig
 from bot.manifests.files import Files, Overlay
 from bot.manifests.identity import by_identity
 from bot.manifests.render import Renderer
@@ -23,6 +23,7 @@ from bot.manifests.tools.checkout import Checkout
 from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of, within_limit
 from bot.manifests.tools.kustomization import References
 from bot.manifests.tools.target import KUSTOMIZATION_FILES, targets
+from bot.manifests.yaml import load_all
 
 __all__ = ["Files", "LocalFiles", "PlainFiles", "local_sources"]
 
@@ -31,6 +32,11 @@ RELEASE = "release-name"
 """As in `helm template`."""
 
 TOOL_FILES = frozenset({*KUSTOMIZATION_FILES, "Chart.yaml"})
+
+
+def declares_a_part(content: bytes, path: str) -> bool:
+    """Whether one of TOOL_FILES is a library chart's or a Kustomize component's, which is never deployed by itself."""
+    return any(dig(each, "type") == "library" or dig(each, "kind") == "Component" for each in load_all(content, path))
 
 
 @contextmanager

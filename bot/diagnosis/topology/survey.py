@@ -12,16 +12,22 @@ from bot.diagnosis.topology.rules import flaws
 from bot.domain.errors import PermanentError, RenderError, SdoError
 from bot.domain.ports import Templater
 from bot.domain.resources import Rendering, ResourceId
-from bot.domain.values import dig
 from bot.manifests.files import Files, Overlay
 from bot.manifests.generated import without_hashes
 from bot.manifests.identity import by_identity
-from bot.manifests.local import NAMESPACE, TOOL_FILES, LocalFiles, PlainFiles, is_lying_about, local_sources
+from bot.manifests.local import (
+    NAMESPACE,
+    TOOL_FILES,
+    LocalFiles,
+    PlainFiles,
+    declares_a_part,
+    is_lying_about,
+    local_sources,
+)
 from bot.manifests.tools.directory import manifests_of, within_limit
 from bot.manifests.tools.kustomize_errors import NoTargetError
 from bot.manifests.tools.target import KUSTOMIZATION_FILES
 from bot.manifests.trace import Tracer
-from bot.manifests.yaml import load_all
 
 Severity = Literal["error", "warning"]
 
@@ -69,7 +75,7 @@ class Survey:
                 with self._reporting(folder, folder):
                     files = stack.enter_context(local_sources(folder, self._templater))
                     with self._reporting(files.root, folder):
-                        if not is_a_part(files, folder):
+                        if not _is_a_part(files, folder):
                             opened[folder] = files
             uses = {folder: {files.root / path for path in files.paths()} for folder, files in opened.items()}
             bases = {
@@ -88,14 +94,14 @@ class Survey:
             try:
                 rendering = files.render()
             except NoTargetError as error:
-                if not is_a_part(files, folder):
+                if not _is_a_part(files, folder):
                     raise
                 self._is_a_fragment = True
                 raise PermanentError("a component patches what its overlay brings, so check the overlay") from error
             self._place(
                 _without_copies(flaws(rendering)), files, files.root, dict.fromkeys(without_hashes(rendering), folder)
             )
-            if not is_a_part(files, folder):
+            if not _is_a_part(files, folder):
                 self._check_entries(files, folder, rendering)
             self.resources += len(rendering)
             self.deployments += 1
@@ -168,14 +174,9 @@ def _uses(uses: dict[Path, set[Path]], folder: Path, other: Path) -> bool:
     return any(other / name in uses.get(folder, ()) for name in KUSTOMIZATION_FILES)
 
 
-def is_a_part(files: LocalFiles, folder: Path) -> bool:
-    """A library chart or a Kustomize component, which is never deployed by itself."""
-    return any(
-        dig(document, "type") == "library" or dig(document, "kind") == "Component"
-        for path in ((folder / name).relative_to(files.root).as_posix() for name in sorted(TOOL_FILES))
-        if (files.root / path).is_file()
-        for document in load_all(files.content(path), path)
-    )
+def _is_a_part(files: LocalFiles, folder: Path) -> bool:
+    paths = ((folder / name).relative_to(files.root).as_posix() for name in sorted(TOOL_FILES))
+    return any(declares_a_part(files.content(path), path) for path in paths if (files.root / path).is_file())
 
 
 class _Subset(Files):

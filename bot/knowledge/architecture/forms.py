@@ -12,7 +12,6 @@ from bot.diagnosis.topology.alternatives import groups, merged
 from bot.domain.errors import PermanentError, RenderError, SdoError
 from bot.domain.ports import Templater
 from bot.domain.resources import FieldPath, Rendering, ResourceId
-from bot.domain.values import dig
 from bot.knowledge.architecture.builds import COMPOSE, composed
 from bot.knowledge.architecture.codebase import ASIDE, Codebase
 from bot.knowledge.architecture.components import Facts
@@ -20,10 +19,9 @@ from bot.knowledge.architecture.source_map import SourceMap
 from bot.knowledge.architecture.workloads import Locate, Workloads
 from bot.manifests.files import Files
 from bot.manifests.identity import by_identity
-from bot.manifests.local import NAMESPACE, TOOL_FILES, local_sources
+from bot.manifests.local import NAMESPACE, TOOL_FILES, declares_a_part, local_sources
 from bot.manifests.tools.directory import MANIFEST_EXTENSIONS, manifests_of
 from bot.manifests.trace import Tracer
-from bot.manifests.yaml import load_all
 
 MOST_RENDERED = 100
 
@@ -141,7 +139,8 @@ class Reading(ExitStack):
             raise PermanentError(f"There are over {MOST_RENDERED} charts and overlays here. Give one application's.")
         for folder in outermost:
             with self._passing_over(folder):
-                if not self._is_a_part(folder):
+                paths = (path for name in TOOL_FILES if (path := f"{folder}/{name}") in self._codebase)
+                if not any(declares_a_part(self._codebase.text(path).encode(), path) for path in paths):
                     forms.append(self._templated(folder, ()))
         templated = tuple(f"{folder}/" for folder in folders)
         return [*forms, *self._plain(path for path in own if not path.startswith(templated))]
@@ -176,11 +175,6 @@ class Reading(ExitStack):
 
     def _is_tool_folder(self, folder: str) -> bool:
         return any((self._root / folder / name).is_file() for name in TOOL_FILES)
-
-    def _is_a_part(self, folder: str) -> bool:
-        paths = [path for name in TOOL_FILES if (path := f"{folder}/{name}") in self._codebase]
-        documents = (document for path in paths for document in load_all(self._codebase.text(path), path))
-        return any(dig(each, "type") == "library" or dig(each, "kind") == "Component" for each in documents)
 
     @contextmanager
     def _passing_over(self, place: str) -> Iterator[None]:
