@@ -10,10 +10,12 @@ from bot.diagnosis.redaction import Redactor
 from bot.domain.limits import Limits
 from bot.domain.ports import Model
 from bot.knowledge.chronicle import Account, Story
+from bot.knowledge.postmortems import LONGEST_PARAGRAPH
 from bot.reports.templating import render
 
 MOST_STEPS = 2
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=1000)]
+# Longer words would be cut short wherever they are used again.
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=LONGEST_PARAGRAPH)]
 
 
 def recount(story: Story, model: Model, limits: Limits, redactor: Redactor) -> Account:
@@ -26,7 +28,7 @@ def recount(story: Story, model: Model, limits: Limits, redactor: Redactor) -> A
 
 def record(
     cause: Annotated[Words, Field(description="What broke and why it showed as it did, in 1 to 3 sentences")],
-    lesson: Annotated[Words, Field(description="The general rule, in 1 or 2 sentences and under 300 characters")],
+    lesson: Annotated[Words, Field(description="The general rule, in 1 or 2 sentences")],
     fix_explains_recovery: bool = True,
 ) -> Conclusion:
     """Write the post-mortem's prose, and end."""

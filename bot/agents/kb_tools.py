@@ -12,7 +12,7 @@ HITS = 5
 
 class KbTools:
     def __init__(self, shelf: Shelf, case: Case) -> None:
-        self._shelf, self._adviser = shelf, Adviser(shelf, case)
+        self._adviser = Adviser(shelf, case)
 
     def search_kb(self, words: str) -> str:
         """Earlier incidents and people's notes in kb/ that hold these words, best first."""
@@ -21,10 +21,7 @@ class KbTools:
 
     def read_kb(self, path: str) -> str:
         """A whole page of kb/, the reviewed knowledge about this deployment."""
-        text = self._shelf.read(path)
+        text = self._adviser.page(path)
         if text is None:
             raise ToolError(f"There is no page {path}. `search_kb` finds pages.")
-        lesson = self._shelf.lessons.taught_by(self._shelf.locate(path))
-        if lesson and (objection := self._adviser.objection(lesson)):
-            return f"Do not rely on this page: {objection}.\n\n{text}"
         return text

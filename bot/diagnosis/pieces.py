@@ -5,6 +5,7 @@ Taking all of it back would lose the sound changes that came with the slip.
 
 import re
 from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from bot.manifests.undo.alignment import align, by_similarity_or_position
 # Their entries stand alone. Half of any other structure may mean something that nobody intended.
 LOOSE = {"securityContext", "resources", "limits", "requests", "nodeSelector"}
 _OPTION = re.compile(r"\s*--?[A-Za-z]")
+_TERM = re.compile(r"\w(?:[\w.\-]*\w)?")
 _WORD = re.compile(r"""\s*(?:"[^"]*"|'[^']*'|\S)+|\s+""")
 
 
@@ -25,6 +27,7 @@ class Piece(NamedTuple):
     new: str
 
 
+Setting = tuple[str, ...]  # A line, or an option with its value.
 Blamed = Callable[[Piece], bool]
 
 
@@ -42,6 +45,58 @@ def narrowed(change: FieldChange, weigh: Callable[[Piece], int]) -> FieldChange:
         return change
     most = max(weights.values())
     return change.but(old=_put_back(change.name, change.old, change.new, lambda piece: weights[piece] == most))
+
+
+def carried(old: Any, new: Any, present: Any) -> Any:
+    """`present` with the arguments or lines changed as from `old` to `new`. None unless their place is certain."""
+    then, wanted, now = map(_settings, (old, new, present))
+    if not (then and wanted and now and type(old) is type(new) is type(present)):
+        return None
+    is_file = isinstance(present, str)
+    for start, end, added in reversed(_hunks(then, wanted)):
+        # A line means what its neighbours make it mean. An argument needs one only to say where it goes.
+        before = then[max(start - 1, 0) : start] if is_file or start == end else []
+        after = then[end : end + 1] if is_file else []
+        sought = [*before, *then[start:end], *after]
+        places = _places(sought, now) if sought else [0]
+        if len(places) != 1 or (sought and len(_places(sought, then)) != 1):
+            return None
+        at = places[0] + len(before)
+        now = [*now[:at], *now[at + end - start :]]
+        if set(map(_name, added)) & (set(map(_name, now)) - set(map(_name, then[:start] + then[end:]))):
+            return None  # It has been set since, in some other way.
+        now[at:at] = added
+    words = [word for setting in now for word in setting]
+    return "".join(words) if is_file else words
+
+
+def altered(old: Any, new: Any) -> list[str]:
+    """The words that differ, and the names of their settings. Empty unless the field holds many settings."""
+    if {type(old), type(new)} == {str, type(None)}:  # A file that comes or goes is one setting.
+        return []
+    sides = [_settings(old), _settings(new)]
+    then, now = ({word for each in side for word in _TERM.findall(" ".join(each))} for side in sides)
+    names = {word for each in set(sides[0]) ^ set(sides[1]) for word in _TERM.findall(_name(each))}
+    return sorted((then ^ now) | names)
+
+
+def _settings(value: Any) -> list[Setting]:
+    if isinstance(value, str):
+        return [(line,) for line in value.splitlines(keepends=True)] if "\n" in value.strip() else []
+    return list(map(tuple, _grouped(value or []))) if _is_words(value) else []
+
+
+def _name(setting: Setting) -> str:
+    return re.split(r"[=:\s]", setting[0].strip())[0]
+
+
+def _hunks(old: list[Setting], new: list[Setting]) -> list[tuple[int, int, list[Setting]]]:
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [(start, end, new[first:last]) for kind, start, end, first, last in steps if kind != "equal"]
+
+
+def _places(run: list[Setting], within: list[Setting]) -> list[int]:
+    return [index for index in range(len(within)) if within[index : index + len(run)] == run]
 
 
 def _put_back(key: str, old: Any, new: Any, blamed: Blamed) -> Any:

@@ -26,6 +26,7 @@ RemedyOutcome = Literal[
     "not needed",
     "unconfirmed",
 ]
+DID_NOT_HELP: tuple[RemedyOutcome, ...] = ("failed", "made it worse")
 
 
 class Command(Value):
@@ -139,6 +140,6 @@ class AppRecord(Value):
     def after(self, closed: Incident) -> "AppRecord":
         """With that incident queued for learning, unless it only went away by itself."""
         moved = closed.evidence is not None and closed.recovered_on not in ((), closed.evidence.revisions)
-        teaches = moved or any(proposal.outcome in ("cured", "rejected") for proposal in closed.proposals)
+        teaches = moved or any(each.outcome in ("cured", "rejected", *DID_NOT_HELP) for each in closed.proposals)
         unlearned = dict.fromkeys([*self.unlearned, *([closed.id] if teaches else [])])
         return self.but(unlearned=tuple(unlearned), declined=closed.id if closed.outcome == "dismissed" else None)

@@ -8,9 +8,10 @@ from posixpath import basename
 
 from bot.diagnosis.case import Case
 from bot.knowledge.aiming import Aim
+from bot.knowledge.digests import section_name, section_of
 from bot.knowledge.grounds import Present
 from bot.knowledge.lessons import Lesson
-from bot.knowledge.sections import peoples_words
+from bot.knowledge.sections import peoples_words, with_sections, wording
 from bot.knowledge.shelf import Shelf
 from bot.knowledge.signs import sign_of
 from bot.reports.templating import clip, render
@@ -19,7 +20,7 @@ SIMILAR = 3
 PATTERNS = 5
 MOST_EXAMINED = 100
 PEOPLES_WORDS = 2000
-LONGEST_HIT = 900
+LONGEST_HIT = 1500
 IN_EVERY_BRIEF = ("operations.md", "architecture.md", "README.md")
 
 
@@ -42,9 +43,29 @@ class Adviser:
         similar = list(islice((hit for hit in self.search(query) if basename(hit.path) not in IN_EVERY_BRIEF), SIMILAR))
         others = (each for each in shelf.lessons.of(shelf.folder)[:MOST_EXAMINED] if not self.objection(each))
         patterns = islice((each for each in others if all(hit.lesson is not each for hit in similar)), PATTERNS)
-        notes = peoples_words(shelf.read("operations.md") or "")
+        notes = peoples_words(self.page("operations.md") or "")
         hits = [self.describe(hit) for hit in similar]
         return render("knowledge/briefing.md", notes=clip(notes, PEOPLES_WORDS), similar=hits, patterns=list(patterns))
+
+    def page(self, path: str) -> str | None:
+        """Where a lesson no longer holds, a summary keeps only the lines that people wrote."""
+        shelf, text = self._shelf, self._shelf.read(path)
+        path = shelf.locate(path)
+        if text is None:
+            return None
+        if lesson := shelf.lessons.taught_by(path):
+            objection = self.objection(lesson)
+            return f"Do not rely on this page: {objection}.\n\n{text}" if objection else text
+
+        def vetted(name: str, body: str) -> str:
+            lesson = self._by_section.get(name)
+            if not (lesson and (objection := self.objection(lesson))):
+                return body
+            own = set(map(wording, section_of(lesson, path).splitlines()))
+            theirs = "\n".join(line for line in body.splitlines() if wording(line) not in {*own, ""})
+            return f"\nOn a lesson that does not hold here ({objection}):\n{theirs}\n" if theirs else "\n"
+
+        return with_sections(text, vetted)
 
     def search(self, query: str) -> Iterator[Hit]:
         """Best first, and each lesson once."""
@@ -85,6 +106,10 @@ class Adviser:
         if path.startswith("kb/components/") and path in self._pages_of_images:
             return path in {component.page for component in self._present.components}
         return path.startswith(f"{self._shelf.folder}/") or not path.startswith(("kb/apps/", "kb/reflection/"))
+
+    @cached_property
+    def _by_section(self) -> dict[str, Lesson]:
+        return {section_name(lesson): lesson for lesson in self._shelf.lessons.all}
 
     @cached_property
     def _pages_of_images(self) -> set[str]:

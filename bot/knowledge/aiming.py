@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from bot.diagnosis.pieces import carried
 from bot.diagnosis.topology.workloads import TEMPLATES
 from bot.domain.resources import FieldChange, FieldPath, Rendering, ResourceId
 from bot.domain.symptoms import Symptom
@@ -11,7 +12,7 @@ from bot.knowledge.postmortems import Postmortem
 from bot.knowledge.remedies import Change, Fact, pointer, steps
 from bot.knowledge.signs import anonymous
 from bot.manifests.generated import HASH, stable_ids
-from bot.manifests.paths import is_item
+from bot.manifests.paths import descend, is_item
 
 _TEMPLATES = {kind: path for (_, kind), path in TEMPLATES.items()}
 _WORD = re.compile(r"(?P<in_a_path>(?<![:/])/)?(?P<name>[\w\-]+)(?P<not_a_host>://|(?::[^/@\s]*)?@)?")
@@ -52,9 +53,11 @@ class Aim:
         if (resource := self.resource(change.resource)) is None:
             return None
         path = self._path(change.resource, change.field)
-        return FieldChange(
-            resource=resource, path=path, old=self._value(change.old, path), new=self._value(change.new, path)
-        )
+        old, new = self._value(change.old, path), self._value(change.new, path)
+        present = descend(self._present.rendering[resource], path)
+        if present not in (old, new) and (merged := carried(old, new, present)):
+            old, new = present, merged
+        return FieldChange(resource=resource, path=path, old=old, new=new)
 
     def fact(self, fact: Fact) -> Fact:
         if fact.resource is None or (resource := self.resource(fact.resource)) is None:

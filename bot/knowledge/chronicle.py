@@ -6,16 +6,16 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.diagnosis.redaction import MARK
-from bot.domain.applications import Application
+from bot.domain.applications import TOOLS, Application
 from bot.domain.candidates import Attempt, Candidate, Origin
 from bot.domain.conversation import Cost
 from bot.domain.forge import Comment, Commit
-from bot.domain.incidents import Incident, Proposal
+from bot.domain.incidents import DID_NOT_HELP, Incident, Proposal
 from bot.domain.resources import FieldChange
 from bot.domain.symptoms import Symptom
 from bot.domain.values import Json, Value
 from bot.knowledge.grounds import Present
-from bot.knowledge.postmortems import Facts, Failure, front_matter
+from bot.knowledge.postmortems import Facts, Failure, Outcome, front_matter
 from bot.knowledge.recall import is_named
 from bot.knowledge.recovery import Cure
 from bot.knowledge.remedies import Component, Fact, pointer, stored
@@ -26,6 +26,8 @@ SYMPTOMS = 5
 FAILURES = 5
 TRIGGERS = 4
 LONGEST_SOURCE = 600
+# Values that the Application itself holds are not in the repository, and may be secret.
+_INLINE = {"values", "valuesObject", "parameters", "patches", "jsonnet"}
 WHY = {
     "failed": "It was merged, and the symptom remained.",
     "made it worse": "It was merged, and made things worse.",
@@ -45,7 +47,7 @@ class Account(Value):
 
 @dataclass(frozen=True)
 class Story:
-    """`cure` is None where the incident ended with a rejection."""
+    """`cure` is None where the incident shows only what does not help."""
 
     incident: Incident
     cure: Cure | None
@@ -60,6 +62,18 @@ class Story:
     def proposal(self) -> Proposal | None:
         """SDO's pull request, if that cured it."""
         return next((proposal for proposal in self.incident.proposals if proposal.outcome == "cured"), None)
+
+    @property
+    def refuted(self) -> Proposal | None:
+        """The last fix that was merged in vain, or closed with a reason."""
+        outcomes = (*DID_NOT_HELP, *(["rejected"] if self.remarks else []))
+        return next((proposal for proposal in reversed(self.incident.proposals) if proposal.outcome in outcomes), None)
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.cure:
+            return "unconfirmed" if self.doubt else "cured"
+        return "rejected" if self.refuted and self.refuted.outcome == "rejected" else "failed"
 
     @property
     def attempt(self) -> Attempt | None:
@@ -92,7 +106,7 @@ class Story:
     @property
     def title(self) -> str:
         if self.cure is None:
-            return self.incident.candidate_of(self.incident.proposals[-1]).title
+            return self.incident.candidate_of(self.refuted).title if self.refuted else ""
         if self.candidate and (self.found_by != "person" or not self.cure.changes):
             return self.candidate.title
         first, *more = self.cure.changes
@@ -103,7 +117,7 @@ class Story:
 
 def write(story: Story) -> str:
     facts = _facts(story)
-    return f"{front_matter(facts)}\n{render('knowledge/postmortem.md', story=story, facts=facts)}"
+    return f"{front_matter(facts)}\n{render('knowledge/postmortem.md', story=story, facts=facts, why=WHY)}"
 
 
 def source_of(app: Application, home: str) -> Json | None:
@@ -111,6 +125,8 @@ def source_of(app: Application, home: str) -> Json | None:
     if [source.repository for source in app.own.sources] != [home]:
         return None
     source = app.own.sources[0].model_dump(include={"path", "helm", "kustomize", "directory"}, exclude_none=True)
+    if any(_INLINE & set(source.get(tool, ())) for tool in TOOLS):
+        return None
     return source if len(str(source)) <= LONGEST_SOURCE else None
 
 
@@ -124,7 +140,7 @@ def _facts(story: Story) -> Facts:
         opened=_whole(incident.opened_at),
         fix_found=_whole(finder.at + timedelta(seconds=finder.seconds)) if finder else None,
         ended=_whole(incident.changed_at),
-        outcome="rejected" if story.cure is None else "unconfirmed" if story.doubt else "cured",
+        outcome=story.outcome,
         found_by=story.found_by,
         model_calls=cost.model_calls,
         tokens=cost.tokens,

@@ -42,25 +42,34 @@ def digests(lessons: Lessons, folders: Iterable[str], read: Callable[[str], byte
 def _pages(lessons: Lessons, folders: set[str]) -> Iterator[tuple[str, str, dict[str, str]]]:
     for folder in sorted(filter(lessons.of, folders)):
         path, title = f"{folder}/operations.md", f"Operating {prose(folder.rpartition('/')[2])}"
-        yield path, title, _patterns(lessons.of(folder), path, folder)
+        yield path, title, _patterns(lessons.of(folder), path)
     shared: dict[str, list[Lesson]] = defaultdict(list)
     for lesson in lessons.all:
         if component := lesson.source.facts.component:
             shared[component.page].append(lesson)
     for path, about in shared.items():
         if any(page.folder in folders for lesson in about for page in lesson.incidents):
-            yield path, prose(path.rpartition("/")[2].removesuffix(".md")), _patterns(about, path, None)
+            yield path, prose(path.rpartition("/")[2].removesuffix(".md")), _patterns(about, path)
     if lessons.postmortems:
         yield INDEX, "What SDO has learned", _index(list(lessons.postmortems.values()), sorted(shared))
 
 
-def _patterns(lessons: Sequence[Lesson], path: str, folder: str | None) -> dict[str, str]:
+def section_name(lesson: Lesson) -> str:
+    return digest(repr(lesson.source.pattern))[:6]
+
+
+def section_of(lesson: Lesson, path: str) -> str:
+    """For an application's operations.md, or for a component's page."""
+    folder = dirname(path) if path.startswith("kb/apps/") else None
+    incidents = [page for page in lesson.incidents if folder in (None, page.folder)]
+    return render("knowledge/pattern.md", lesson=lesson, incidents=incidents, folder=folder, link=partial(_link, path))
+
+
+def _patterns(lessons: Sequence[Lesson], path: str) -> dict[str, str]:
     alive = [lesson for lesson in lessons if not lesson.retired]
     sections = {}
     for lesson in alive[:PATTERNS]:
-        incidents = [page for page in lesson.incidents if folder in (None, page.folder)]
-        values = {"lesson": lesson, "incidents": incidents, "folder": folder, "link": partial(_link, path)}
-        sections[digest(repr(lesson.source.pattern))[:6]] = render("knowledge/pattern.md", **values)
+        sections[section_name(lesson)] = section_of(lesson, path)
     if others := len(alive[PATTERNS:]):
         sections["others"] = f"`sdo kb search` finds {count(others, 'rarer pattern')}."
     return sections
@@ -85,7 +94,7 @@ def _index(postmortems: Sequence[Postmortem], components: Sequence[str]) -> dict
 
 def time_to_repair(page: Postmortem) -> timedelta | None:
     facts = page.facts
-    return facts.ended - facts.opened if facts.ended and facts.outcome != "rejected" else None
+    return facts.ended - facts.opened if facts.ended and facts.recovered else None
 
 
 def _median(pages: Iterable[Postmortem]) -> float | None:

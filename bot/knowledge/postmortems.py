@@ -25,8 +25,10 @@ from bot.reports.templating import clip
 LONGEST_PARAGRAPH = 500
 _PATH = re.compile(r"kb/apps/[^/]+/incidents/(?!README\.md).+\.md")
 _FRONT_MATTER = re.compile(r"\A\ufeff?(\s*)---[ \t]*\r?\n(.*?)^(---)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_EVIDENCE = re.compile(r"<details>\s*<summary>Evidence</summary>.*?(?:^</details>|\Z)", re.DOTALL | re.MULTILINE)
 _ESCAPE = re.compile(r"(`+).+?\1|\\([!-~])")
 
+Outcome = Literal["cured", "unconfirmed", "rejected", "failed"]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
 
 
@@ -52,7 +54,7 @@ class Facts(Value):
     opened: Moment
     fix_found: Moment | None = None
     ended: Moment | None = None
-    outcome: Literal["cured", "unconfirmed", "rejected"]
+    outcome: Outcome
     found_by: Origin = "person"
     model_calls: int = 0
     tokens: int = 0
@@ -68,6 +70,11 @@ class Facts(Value):
     source: Json | None = Field(None, description="How the application is rendered, if from this repository alone.")
     failed: tuple[Failure, ...] = ()
     retired: str | bool = False
+
+    @property
+    def recovered(self) -> bool:
+        """If not, `fix` is one to avoid."""
+        return self.outcome in ("cured", "unconfirmed")
 
     def sealed(self) -> Self:
         changes = json.dumps([change.model_dump() for change in self.remedy], sort_keys=True)
@@ -135,10 +142,11 @@ def is_postmortem(path: str) -> bool:
     return bool(_PATH.fullmatch(path))
 
 
-def path_of(incident: Incident, *, rejected: bool = False) -> str:
+def path_of(incident: Incident, outcome: str = "") -> str:
+    """With the `outcome`, if it found no cure: people may still find one."""
     symptom, opened = incident.symptoms[0], incident.opened_at.astimezone(UTC)
     name = f"{opened:%Y-%m-%d}-{slug(f'{symptom.resource.name[:60]}-{symptom.ailment}')}-{opened:%H%M%S}"
-    return f"{app_folder(incident.applications[0])}/incidents/{name}{'-rejected' if rejected else ''}.md"
+    return f"{app_folder(incident.applications[0])}/incidents/{name}{outcome and f'-{outcome}'}.md"
 
 
 def front_matter(facts: Facts) -> str:
@@ -147,7 +155,7 @@ def front_matter(facts: Facts) -> str:
 
 def prose_of(text: str) -> str:
     """A page without its front matter and its folded evidence."""
-    return _FRONT_MATTER.sub("", text).partition("<details>")[0]
+    return _EVIDENCE.sub("", _FRONT_MATTER.sub("", text))
 
 
 def retired(text: str, reason: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.diagnosis.case import Case
+from bot.diagnosis.pieces import altered
 from bot.diagnosis.suspects import POSSIBLE, leaves
 from bot.diagnosis.topology import findings
 from bot.domain.resources import FieldChange, Rendering, ResourceId
@@ -38,7 +39,8 @@ def is_named(sign: Sign, remedy: Iterable[Change]) -> bool:
     """Whether the error itself speaks of what the remedy changes. If not, it could have any cause."""
     for change in remedy:
         name = next((step for step in reversed(steps(change.field)) if step != "value"), "").strip("[]")
-        for word in map(steady, (name, *leaves(change.old))):
+        # Of arguments or a file, only the part that it changes counts.
+        for word in map(steady, altered(change.old, change.new) or (name, *leaves(change.old))):
             telling = len(re.findall("[A-Za-z]", word)) > 2 and word not in (*_COMMON, sign.name)
             if telling and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", sign.words):
                 return True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.diagnosis.causes import causes
 from bot.diagnosis.suspects import Inquiry, Suspect, implicated, introduced
 from bot.diagnosis.topology import findings
-from bot.domain.incidents import Incident
+from bot.domain.incidents import DID_NOT_HELP, Incident
 from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.diff import changes, holds
 
@@ -40,6 +40,10 @@ class Recovery:
 
     def by_people(self) -> Cure | None:
         """None if nothing that they changed can be tied to it."""
+        incident = self._incident
+        in_vain = [c for p in incident.proposals if p.outcome in DID_NOT_HELP for c in incident.candidate_of(p).changes]
+        if all(change in in_vain for change in self._made):
+            return None
         suspects = implicated(self._suspects([change.reversed for change in self._made]), by_elimination=True)
         core = [*self._mending(), *(suspect.change.reversed for suspect in suspects)]
         if not core:

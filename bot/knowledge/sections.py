@@ -5,7 +5,7 @@ so a deletion shows too. All that lies outside is people's.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import pairwise
@@ -18,6 +18,9 @@ BEGIN = f"<!-- sdo:begin format {FORMAT}. SDO keeps this part up to date, but le
 # Only on a line of its own: a note or a post-mortem may quote one.
 _MARKER = re.compile(r"^\ufeff?[ \t]*+(<!--\s?sdo:(begin|section|end)\b([^>\r\n]*)-->)[ \t]*\r?$", re.MULTILINE)
 _TITLE = re.compile(r"\A\ufeff?# .*")
+_BULLET = re.compile(r"^[ \t]*+[*+](?=[ \t])", re.MULTILINE)
+_RULE = re.compile(r"^\|[-:| \t]++\r?$", re.MULTILINE)
+_ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _UNREADABLE = re.compile("[\0\ufffd]")
 
 
@@ -42,7 +45,8 @@ def rewritten(path: str, existing: str | None, title: str, sections: Mapping[str
     kept = "".join(body.rstrip() + 2 * newline for body in parts.edited.values())
     end = f"{own}<!-- sdo:end {names} -->".replace("\n", newline)
     page = parts.before + BEGIN + 2 * newline + kept + end + parts.after
-    return text if sorted(page.split()) == sorted(text.split()) else page  # Another order is not worth a review.
+    # Another order or layout is not worth a review.
+    return text if sorted(wording(page).split()) == sorted(wording(text).split()) else page
 
 
 def peoples_words(text: str) -> str:
@@ -50,6 +54,15 @@ def peoples_words(text: str) -> str:
     parts = _parts(text)
     pieces = [_TITLE.sub("", parts.before), *parts.edited.values(), parts.after] if parts else [text]
     return "\n\n".join(filter(None, (_MARKER.sub("", piece).strip() for piece in pieces))).replace("\r\n", "\n")
+
+
+def with_sections(text: str, change: Callable[[str, str], str]) -> str:
+    """For reading only. `change` is given each section's name and body."""
+    for marker, following in reversed(list(pairwise(_MARKER.finditer(text)))):
+        if marker[2] == "section" and (words := marker[3].split()):
+            body = change(words[0], text[marker.end() : following.start()])
+            text = text[: marker.end()] + body + text[following.start() :]
+    return text
 
 
 def check(text: str, path: str) -> None:
@@ -82,5 +95,14 @@ def _parts(text: str) -> _Parts | None:
 
 
 def _checksum(body: str) -> str:
-    """Blind to line ends and spacing, which editors change unasked."""
-    return sha256(" ".join(body.split()).encode()).hexdigest()[:6]
+    return sha256(wording(body).encode()).hexdigest()[:6]
+
+
+def wording(text: str) -> str:
+    """Blind to what editors and formatters change unasked: spacing, escapes, bullets and the rules of tables."""
+    text = _RULE.sub(lambda rule: re.sub(r"[-:]+", _column, "".join(rule[0].split())), text)
+    return " ".join(_ESCAPE.sub("", _BULLET.sub("-", text)).split())
+
+
+def _column(dashes: re.Match[str]) -> str:
+    return "--:" if dashes[0].endswith(":") else "---"

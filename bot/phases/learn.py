@@ -1,12 +1,14 @@
 """Keeps what an incident taught, retires what no longer holds, and notes the last healthy revision."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from bot.agents import historian
+from bot.diagnosis.redaction import Redactor
+from bot.domain.applications import Revisions
 from bot.domain.conversation import Cost
 from bot.domain.errors import PermanentError, RenderError
 from bot.domain.incidents import Incident
@@ -15,7 +17,7 @@ from bot.knowledge import chronicle, expiry, postmortems
 from bot.knowledge.chronicle import Account, Story
 from bot.knowledge.grounds import Present
 from bot.knowledge.recovery import Cure, Recovery
-from bot.manifests.workspace import Sources
+from bot.manifests.workspace import FileError, Sources
 from bot.phases import commands, harden, understand
 from bot.phases.knowledge import propose_digests, propose_knowledge
 from bot.phases.monitor import digest
@@ -61,27 +63,37 @@ def _learn_from(turn: Turn, incident: Incident) -> str:
     if incident.evidence is None:
         return f"nothing to learn from {incident.id}"
     said = commands.remarks(turn.services.forge, incident)
-    story = Story(incident, None, remarks=[remark for remark in said if remark.body.strip()])
     with turn.services.sources(turn.situation.app) as sources:
-        story = _recovery(turn, story, sources) if incident.recovered_on else story
-        rejected = not incident.recovered_on and [p.outcome for p in incident.proposals[-1:]] == ["rejected"]
-        if not (story.cure or (rejected and story.remarks)):
+        # Before any text is cut or escaped, after which a secret would not be recognised.
+        redactor = _redactor(turn, sources, (incident.evidence.revisions, sources.heads))
+        story = Story(incident, None, remarks=[redactor.value(remark) for remark in said if remark.body.strip()])
+        story = _recovery(turn, story, sources, redactor) if incident.recovered_on else story
+        if not (story.cure or story.refuted):
             return f"nothing to learn from {incident.id}"
-        account, explored = _account(turn, story), understand.revise(turn, incident) if story.cure else Cost()
+        account = _account(turn, story)
+        explored = understand.revise(turn, incident) if story.cure else Cost()
         story = replace(story, account=account.but(cost=account.cost + explored))
-        page, path = chronicle.write(story), postmortems.path_of(incident, rejected=rejected)
+        page, path = chronicle.write(story), postmortems.path_of(incident, "" if story.cure else story.outcome)
     failing = story.symptoms[0].headline
-    summary = f"Record a rejected fix for when {failing}" if rejected else f"When {failing}: {story.title}"
+    summary = f"When {failing}: {story.title}" if story.cure else f"Record a {story.outcome} fix for when {failing}"
     propose_knowledge(turn, path, lambda old: old or page, summary, key=path)
     for more in AFTER_A_REPAIR if story.proposal and story.found_by != "recall" else ():
         more(turn, incident)
     return "post-mortem written"
 
 
-def _recovery(turn: Turn, story: Story, sources: Sources) -> Story:
+def _redactor(turn: Turn, sources: Sources, states: Iterable[Revisions]) -> Redactor:
+    redactor = turn.services.redactor
+    for revisions in filter(sources.knows, states):
+        with suppress(RenderError):
+            redactor = redactor.knowing(sources.render(revisions).values())
+    return redactor
+
+
+def _recovery(turn: Turn, story: Story, sources: Sources, redactor: Redactor) -> Story:
     incident, attempt = story.incident, story.attempt
     assert incident.evidence is not None
-    ends, masked = (incident.evidence.revisions, incident.recovered_on), partial(_masked, turn)
+    ends, masked = (incident.evidence.revisions, incident.recovered_on), partial(_masked, redactor)
     if not attempt and ends[0] == ends[1]:
         return story
     if all(map(sources.knows, ends)):
@@ -96,7 +108,7 @@ def _recovery(turn: Turn, story: Story, sources: Sources) -> Story:
             return replace(
                 story,
                 cure=cure,
-                commits=[commit for log in logs for commit in log],
+                commits=[redactor.value(commit) for log in logs for commit in log],
                 triggers=recovery.triggers(),
                 present=Present.of(sources, recovery.healthy),
                 source=chronicle.source_of(sources.app, turn.home.name),
@@ -104,8 +116,8 @@ def _recovery(turn: Turn, story: Story, sources: Sources) -> Story:
     return replace(story, cure=Cure(attempt.judged[0].changes)) if attempt else story
 
 
-def _masked(turn: Turn, rendering: Rendering) -> Rendering:
-    redactor = turn.services.redactor.knowing(rendering.values())
+def _masked(redactor: Redactor, rendering: Rendering) -> Rendering:
+    redactor = redactor.knowing(rendering.values())
     return {resource: redactor.manifest(manifest) for resource, manifest in rendering.items()}
 
 
@@ -132,6 +144,9 @@ def _tend(turn: Turn) -> None:
                 for page, reason in expiry.expired(lessons, Present.of(sources, sources.render(sources.heads))):
                     retire = partial(postmortems.retiring, reason)
                     summary = f"Retire “{page.facts.fix}”: {reason}"
-                    propose_knowledge(turn, page.path, retire, summary, key=f"retire {page.path}")
+                    try:
+                        propose_knowledge(turn, page.path, retire, summary, key=f"retire {page.path}")
+                    except FileError as error:
+                        log.warning("A lesson has expired, but cannot be retired: %s", error)
     if shelf.lessons.of(shelf.folder):
         propose_digests(turn)

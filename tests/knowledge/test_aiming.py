@@ -1,9 +1,12 @@
 import pytest
 
+from bot.diagnosis.pieces import carried
 from bot.domain.resources import ResourceId
 from bot.domain.symptoms import Ailment, Symptom
 from bot.knowledge.aiming import Aim
+from bot.knowledge.recall import is_named
 from bot.knowledge.remedies import Change, Component, Fact, pointer, steps
+from bot.knowledge.signs import Sign
 
 ENV = "/spec/template/spec/containers/[server]/env/[X]"
 
@@ -76,3 +79,38 @@ def test_a_lesson_fits_its_version_and_compatible_later_ones(taught, running, fi
 def test_any_key_survives_being_stored():
     path = ("metadata", "annotations", "example.org/a~1b")
     assert steps(pointer(path)) == path
+
+
+POOLS = "web:\n  pool: 5\n  idle: 1\njobs:\n  pool: 5\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "present", "result"),
+    [
+        (["--pool", "5", "-v"], ["--pool", "9", "-v"], ["-q", "--pool", "5"], ["-q", "--pool", "9"]),
+        (["--pool", "5", "-v"], ["--pool", "9", "-v"], ["--pool", "7", "-v"], None),
+        (["run", "--old"], ["run"], ["run", "--old", "--tls"], ["run", "--tls"]),
+        (["run"], ["run", "--tls"], ["serve"], None),
+        (["run"], ["run", "--tls=on"], ["run", "--tls=off"], None),
+        (POOLS, POOLS.replace("5", "9", 1), POOLS + "  tls: on\n", POOLS.replace("5", "9", 1) + "  tls: on\n"),
+        (POOLS, POOLS.replace("5", "9", 1), POOLS.replace("5", "7", 1), None),
+        ("redis", "valkey", "redis-ha", None),
+    ],
+)
+def test_a_part_of_a_field_is_changed_only_where_its_place_is_certain(old, new, present, result):
+    assert carried(old, new, present) == result
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "log", "named"),
+    [
+        (["gunicorn", "app"], ["gunicorn", "app", "--workers=2"], "gunicorn: cannot boot", False),
+        (["gunicorn", "app"], ["gunicorn", "app", "--workers=2"], "--workers is required", True),
+        (POOLS, POOLS.replace("5", "9", 1), "app.yaml: unknown key idle", False),
+        (POOLS, POOLS.replace("5", "9", 1), "pool is too small", True),
+        (None, POOLS, "app.yaml is missing", True),
+    ],
+)
+def test_an_error_names_a_remedy_only_by_the_part_that_it_changes(old, new, log, named):
+    sign = Sign(resource="Deployment/auth", ailment=Ailment.CRASH_LOOP, log=(log,))
+    assert is_named(sign, [Change(resource="ConfigMap/auth", field="/data/app.yaml", old=old, new=new)]) is named

@@ -5,6 +5,7 @@ import pytest
 from bot.knowledge.digests import INDEX, PATTERNS, digests
 from bot.knowledge.lessons import Lessons
 from bot.knowledge.postmortems import Failure
+from bot.knowledge.remedies import Change
 from bot.knowledge.sections import BEGIN, peoples_words, rewritten
 from bot.policy.user_files import UserFileError
 
@@ -85,3 +86,17 @@ def test_with_a_marker_missing_nothing_is_lost_and_the_file_grows_once(existing)
 def test_a_page_that_cannot_be_read_is_not_written_back(text, message):
     with pytest.raises(UserFileError, match=message):
         rewrite(text, a="first")
+
+
+def test_what_a_formatter_changes_is_not_taken_for_an_edit():
+    body = "| A |\n|--:|\n| 1 |\n\n- a \\& b"
+    formatted = rewrite(None, a=body).replace("|--:|", "| ---: |").replace("- a \\&", "* a &")
+    assert peoples_words(formatted) == ""
+    assert rewrite(formatted, a=body) == formatted
+    assert "| 2 |" in rewrite(formatted, a=body.replace("1", "2"))
+
+
+def test_a_long_value_is_shown_where_it_changes(postmortem):
+    old, new = ("a: 1\n" * 80 + f"pool: {size}\n" + "b: 2\n" * 80 for size in (5, 9))
+    change = Change(resource="ConfigMap/auth", field="/data/app.yaml", old=old, new=new)
+    assert re.search("pool: 5.*→.*pool: 9", summary([postmortem(remedy=(change,))]))

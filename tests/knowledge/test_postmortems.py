@@ -1,7 +1,8 @@
 import pytest
 
 from bot.diagnosis.redaction import Redactor
-from bot.domain.applications import AppKey
+from bot.domain.applications import AppKey, Application, Source
+from bot.knowledge.chronicle import source_of
 from bot.knowledge.postmortems import Postmortem, app_folder, path_of, retired
 from bot.knowledge.remedies import stored
 from bot.policy.user_files import UserFileError
@@ -82,3 +83,12 @@ def test_retiring_adds_one_line_and_keeps_every_other(page, newline):
     after = retired(retired(theirs, "a: reason"), "`b` is # gone")
     assert parsed(after).facts.retired == "`b` is # gone"
     assert after.replace(f'retired: "`b` is # gone"{newline}', "") == theirs
+
+
+@pytest.mark.parametrize(
+    ("helm", "kept"), [({"valueFiles": ["prod.yaml"]}, True), ({"parameters": [{"name": "dsn", "value": "x"}]}, False)]
+)
+def test_values_that_only_the_application_holds_are_not_copied_into_the_repository(helm, kept):
+    source = Source(repo_url="https://example.org/team/shop.git", path="chart", helm=helm)
+    app = Application(key=AppKey("argocd", "shop"), sources=(source,), namespace="shop")
+    assert source_of(app, source.repository) == ({"path": "chart", "helm": helm} if kept else None)

@@ -17,6 +17,8 @@ SETTING = {"name": "CURRENCY", "valueFrom": {"configMapKeyRef": {"name": "shop-s
 ADD_CURRENCY = (CART, "- name: PORT", "- name: CURRENCY\n              value: EUR\n            - name: PORT")
 LESSON = "Since 1.1.0 the shop's image needs `CURRENCY` at start."
 RECORD = calls(("record", {"cause": "Release 1.1.0 reads `CURRENCY`, which nothing set.", "lesson": LESSON}))
+OPERATIONS = "kb/apps/shop/operations.md"
+ARGS = "args: [-m, shop.cart]"
 
 
 def upgrade(world, *edits, kb=None, log=NEEDS_CURRENCY, code=READS_CURRENCY):
@@ -67,7 +69,8 @@ def kb(recording, tmp_path_factory):
         model.roles["historian"].script = [RECORD]
         upgrade(world)
         merge(world)
-        assert len(model.roles["historian"].requests) == 1
+        (request,) = model.roles["historian"].requests
+        assert "another attempt took its place; it was never deployed" in str(request)
     return {path: text for path, text in proposed(world).items() if path.endswith(".md")}
 
 
@@ -226,3 +229,127 @@ def test_a_fix_gets_no_credit_if_another_change_explains_the_recovery(world):
     world.commit("Set the currency", ADD_CURRENCY)
     world.settle()
     assert postmortem(proposed(world)).facts.outcome == "unconfirmed"
+
+
+def start_again(world, *edits):
+    """With kb/ merged, from the first healthy cart."""
+    world.forge.merge(world.threads[-1].ref)
+    world.git("checkout", world.recording.healthy.application.revisions[0], "--", CART)
+    world.commit("Roll back", *edits)
+    world.settle()
+
+
+def test_a_remedy_that_failed_is_not_recalled_again_though_no_cure_was_found(world, kb):
+    world.wait(3600)
+    upgrade(world, kb=kb)
+    world.forge.merge(world.threads[-1].ref)
+    for _ in range(2):
+        world.show("broken", log=NEEDS_CURRENCY, after=120)
+        world.reconcile()
+    assert world.incident.proposals[0].outcome == "failed"
+    world.forge.close(world.threads[-1].ref)
+    world.reconcile()
+    facts = postmortem(proposed(world)).facts
+    assert facts.failed[0].why == "It was merged, and the symptom remained."
+    start_again(world)
+    assert "recall" not in origins(upgrade(world))
+
+
+def test_a_note_below_an_expired_lesson_reaches_the_agent_without_the_lesson(world, model, kb):
+    model.script = [calls(("read_kb", {"path": "operations.md"})), calls(escalate())]
+    notes = {OPERATIONS: kb[OPERATIONS].replace("<!-- sdo:end", "Ask payments first.\n\n<!-- sdo:end")}
+    upgrade(world, kb=kb | notes, log="FATAL bad settings", code={CODE: "pass\n"})
+    assert "Ask payments first." in model.briefs[0]
+    assert LESSON not in model.briefs[0] + model.results[0]
+    assert "no longer reads `CURRENCY`" in model.results[0]
+
+
+def test_a_corrected_cause_and_a_note_below_the_evidence_reach_the_agent(world, model, kb):
+    model.script = [calls(("search_kb", {"words": "treasury"})), calls(escalate())]
+    pages = edited(
+        kb, ("Release 1.1.0 reads", "Only the tax module reads"), ("</details>", "</details>\nAsk treasury.")
+    )
+    upgrade(world, kb=pages, log="KeyError: 'TAX_RATE'")
+    assert "Only the tax module reads" in model.briefs[0]
+    assert postmortem(kb).path in model.results[0]
+
+
+def test_secrets_in_comments_and_commits_stay_out_of_a_post_mortem(world):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {dsn: plum_Tree*4711}\n"
+    world.commit("Add a Secret", files={"manifests/db.yaml": secret})
+    world.settle()
+    upgrade(world)
+    world.forge.comment_as(world.threads[0].ref, "dev", "No. I logged in with plum_Tree*4711 and it works.")
+    world.forge.close(world.threads[0].ref)
+    world.reconcile()
+    world.commit("Set the currency, tried with plum_Tree*4711", ADD_CURRENCY)
+    world.settle()
+    pages = proposed(world)
+    assert sum("/incidents/" in path for path in pages) == 2
+    assert "plum" not in "".join(pages.values())
+
+
+@pytest.mark.parametrize(
+    ("now", "mended"),
+    [
+        ("args: [-u, -m, shop.cart]", ["-u", "-m", "shop.cart", "--currency=EUR"]),
+        ("args: [-m, shop.cart, --currency=USD]", None),
+    ],
+)
+def test_a_remembered_argument_joins_those_that_are_there_now(world, now, mended):
+    log = "error: --currency is required"
+    upgrade(world, log=log)
+    world.commit("Name the currency", (CART, ARGS, "args: [-m, shop.cart, --currency=EUR]"))
+    world.settle()
+    assert postmortem(proposed(world)).facts.outcome == "cured"
+    start_again(world)
+    attempt = upgrade(world, (CART, ARGS, now), log=log).attempts[0]
+    assert (attempt.candidate.changes[0].new if attempt.origin == "recall" else None) == mended
+
+
+@pytest.mark.parametrize(("theirs", "borrowed"), [("2.1.0", True), ("2.4.0", False), ("1.9.0", False)])
+def test_a_remedy_is_borrowed_by_chart_at_a_fitting_version(world, kb, theirs, borrowed):
+    label = (
+        CART,
+        "kind: Deployment\nmetadata:\n",
+        "kind: Deployment\nmetadata:\n  labels: {helm.sh/chart: web-2.3.1}\n",
+    )
+    world.commit("Label the cart", label)
+    world.settle()
+    chart = (
+        "kind: image\n  name: localhost:5000/shop\n  version: 1.1.0",
+        f"kind: chart\n  name: web\n  version: {theirs}",
+    )
+    pages = edited(
+        kb,
+        ("apps/shop", "apps/outlet"),
+        chart,
+        ("shop:1.1.0", "till:3.0.0"),
+        ("- image: localhost:5000/till:3.0.0\n", ""),
+    )
+    assert ("recall" in origins(upgrade(world, kb=pages))) is borrowed
+    assert ("both use the chart `web`" in world.threads[0].body) is borrowed
+
+
+def test_a_remembered_line_joins_a_file_that_has_changed_elsewhere(world):
+    path, log = "manifests/cart-config.yaml", "FATAL pool_size is too small"
+    config = (
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: cart}\ndata:\n  cart.ini: |\n"
+        "    [redis]\n    pool_size = 1\n    retries = 2\n    [web]\n    threads = 4\n"
+    )
+    volume = (
+        CART,
+        "      initContainers:",
+        "      volumes: [{name: ini, configMap: {name: cart}}]\n      initContainers:",
+    )
+    mount = (CART, "          ports:", "          volumeMounts: [{name: ini, mountPath: /etc/cart}]\n          ports:")
+    world.commit("Configure the cart", volume, mount, files={path: config})
+    world.settle()
+    upgrade(world, log=log)
+    world.commit("Widen the pool", (path, "size = 1", "size = 8"))
+    world.settle()
+    world.forge.merge(world.threads[-1].ref)
+    world.commit("Roll back", (CART, *UPGRADE[:0:-1]), files={path: config.replace("threads = 4", "threads = 6")})
+    world.settle()
+    assert origins(upgrade(world, log=log)) == ["recall"]
+    assert world.diff(world.threads[-1]) == ["- pool_size = 1", "+ pool_size = 8"]
