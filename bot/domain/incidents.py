@@ -22,11 +22,12 @@ RemedyOutcome = Literal[
     "put back",
     "uncovered another fault",
     "overwritten",
+    "reverted",
     "rejected",
     "not needed",
     "unconfirmed",
 ]
-DID_NOT_HELP: tuple[RemedyOutcome, ...] = ("failed", "made it worse")
+DID_NOT_HELP: tuple[RemedyOutcome, ...] = ("reverted", "failed", "made it worse")
 
 
 class Command(Value):

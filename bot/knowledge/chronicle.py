@@ -31,6 +31,7 @@ _INLINE = {"values", "valuesObject", "parameters", "patches", "jsonnet"}
 WHY = {
     "failed": "It was merged, and the symptom remained.",
     "made it worse": "It was merged, and made things worse.",
+    "reverted": "It was merged, and then reverted.",
     "rejected": "A person rejected it.",
 }
 

@@ -11,7 +11,7 @@ from bot.domain.errors import PermanentError, RenderError, TemporaryError
 from bot.domain.incidents import Incident, RemedyOutcome
 from bot.domain.steps import Landing, Situation
 from bot.domain.symptoms import Ailment
-from bot.manifests.diff import changes, value_at
+from bot.manifests.diff import changes, holds, value_at
 from bot.phases.effect import STORED_CHANGES
 from bot.phases.follow_ups import changes_only_hooks
 from bot.phases.revert import harm_done
@@ -19,6 +19,7 @@ from bot.phases.turn import Turn
 
 _AGAIN = "SDO is starting a fresh attempt."
 NOT_THE_END: dict[RemedyOutcome, str] = {
+    "reverted": f"❌ This fix has been reverted, so SDO will not offer it again. {_AGAIN}",
     "overwritten": f"❌ A later commit replaced this fix, and the application is still unhealthy. {_AGAIN}",
     "failed": f"❌ This fix is deployed, but the symptom remains. {_AGAIN}",
     "uncovered another fault": f"❌ This fix is deployed and its symptom is gone, but another has appeared. {_AGAIN}",
@@ -134,7 +135,7 @@ def note_deployment(turn: Turn) -> None:
 def confirm(turn: Turn) -> None:
     if turn.situation.landing == "overwritten":
         _tell(turn, "The application has recovered, but a later commit replaced this fix, so it gets no credit.")
-        incident = turn.incident.with_proposal(outcome="overwritten").but(stage="closed", outcome="recovered")
+        incident = turn.incident.with_proposal(outcome=_undoing(turn)).but(stage="closed", outcome="recovered")
         turn.save(incident, "recovered, but not by SDO's fix")
         return
     _tell(turn, "✅ Argo CD has deployed this fix, and the application has stayed healthy.")
@@ -147,7 +148,7 @@ def fail_remedy(turn: Turn) -> None:
     known = {symptom.fingerprint for symptom in turn.incident.symptoms}
     outcome: RemedyOutcome
     if turn.situation.landing == "overwritten":
-        outcome = "overwritten"
+        outcome = _undoing(turn)
     elif turn.incident.attempt(turn.proposal.attempt).origin == "revert":
         outcome = "put back"
     elif harm_done(turn):
@@ -158,6 +159,13 @@ def fail_remedy(turn: Turn) -> None:
     incident = turn.incident.with_proposal(outcome=outcome).next_round(symptoms, revert=outcome == "made it worse")
     # The issue, if there was one, was closed when the pull request was opened.
     turn.save(incident.but(issue=None, issue_url=None), f"the merge did not end it ({outcome}); trying again")
+
+
+def _undoing(turn: Turn) -> RemedyOutcome:
+    """Putting its fields back is a judgement on a fix; giving them other values is not."""
+    undone = [change.reversed for change in turn.incident.candidate_of(turn.proposal).changes]
+    with turn.case() as case:
+        return "reverted" if undone and holds(case.masked(case.broken or {}), undone) else "overwritten"
 
 
 def _tell(turn: Turn, news: str, key: str = "outcome") -> None:

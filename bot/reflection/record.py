@@ -22,7 +22,8 @@ WENT_WRONG = {
     "rejected": "A person rejected the fix.",
     "failed": "The fix was merged, and the symptom remained.",
     "made it worse": "The fix was merged, and made things worse.",
-    "overwritten": "The fix was merged, then reverted or overwritten.",
+    "reverted": "The fix was merged, then reverted.",
+    "overwritten": "The fix was merged, then overwritten.",
 }
 _OPENED = re.compile(r"-(\d{8})-\d{6}\.json$")
 

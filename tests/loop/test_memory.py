@@ -255,6 +255,22 @@ def test_a_remedy_that_failed_is_not_recalled_again_though_no_cure_was_found(wor
     assert "recall" not in origins(upgrade(world))
 
 
+def test_a_remedy_that_a_person_reverted_is_not_recalled_again(world, kb):
+    world.wait(3600)
+    upgrade(world, kb=kb)
+    world.forge.merge(world.threads[-1].ref)
+    world.reconcile()
+    world.git("revert", "--no-edit", "--no-gpg-sign", "--mainline=1", "main")
+    for _ in range(2):
+        world.show("broken", log=NEEDS_CURRENCY, after=120)
+        world.reconcile()
+    world.forge.close(world.threads[-1].ref)
+    world.reconcile()
+    assert postmortem(proposed(world)).facts.failed[0].why == "It was merged, and then reverted."
+    start_again(world)
+    assert "recall" not in origins(upgrade(world))
+
+
 def test_a_note_below_an_expired_lesson_reaches_the_agent_without_the_lesson(world, model, kb):
     model.script = [calls(("read_kb", {"path": "operations.md"})), calls(escalate())]
     notes = {OPERATIONS: kb[OPERATIONS].replace("<!-- sdo:end", "Ask payments first.\n\n<!-- sdo:end")}
