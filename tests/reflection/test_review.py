@@ -48,7 +48,7 @@ def test_a_decided_class_returns_only_with_new_incidents_as_its_evidence(state, 
 
 def test_costly_rejected_and_reverted_repairs_are_setbacks():
     usual = [incident(n, tokens=10_000) for n in range(4)]
-    bad = [incident(5, tokens=40_000), incident(6, outcome="rejected"), incident(7, outcome="overwritten")]
+    bad = [incident(5, tokens=40_000), incident(6, outcome="rejected"), incident(7, outcome="reverted")]
     found = {setback.episode.id: setback.what for setback in review.setbacks(record(9, *usual, *bad))}
     assert list(found) == [each.id for each in bad]
     assert all(word in what for word, what in zip(("40,000", "rejected", "reverted"), found.values(), strict=True))
