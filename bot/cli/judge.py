@@ -3,10 +3,9 @@
 import json
 
 from bot.cli.settings import Settings
-from bot.cli.terminal import console, page, start_logging
+from bot.cli.terminal import console, page, redacting_errors, start_logging
 from bot.cli.wiring import connect
 from bot.cli.wiring_forge import checkouts_repository
-from bot.domain.errors import PermanentError, SdoError
 from bot.domain.forge import ThreadRef
 from bot.phases.gate import Gate
 from bot.phases.operator import Operator
@@ -19,10 +18,8 @@ def run(number: int, *, repository: str | None, trust: bool, dry_run: bool, as_j
     ref = ThreadRef(repository=repository or checkouts_repository(), kind="pull", number=number)
     services = connect(Settings.load(), dry_run=dry_run)
     start_logging(services.redactor.text)
-    try:
+    with redacting_errors(services.redactor.text):
         return report(services, ref, trust=trust, as_json=as_json)
-    except SdoError as error:
-        raise PermanentError(services.redactor.text(str(error))) from None
 
 
 def report(services: Services, ref: ThreadRef, *, trust: bool, as_json: bool) -> int:

@@ -5,10 +5,10 @@ import json
 from bot.adapters.git import Mirrors
 from bot.adapters.templater import Programs
 from bot.cli.settings import Settings
-from bot.cli.terminal import console, page, start_logging
+from bot.cli.terminal import console, page, redacting_errors, start_logging
 from bot.cli.wiring_forge import checkouts_repository, connect_forge, connect_model
 from bot.diagnosis.redaction import Redactor
-from bot.domain.errors import PermanentError, SdoError
+from bot.domain.errors import PermanentError
 from bot.domain.values import Json
 from bot.phases.reflect import hear, reflect
 from bot.phases.reflect_books import Books
@@ -34,14 +34,12 @@ def run(
         dry_run=dry_run,
     )
     start_logging(services.redactor.text)
-    try:
+    with redacting_errors(services.redactor.text):
         books = Books(services, repository or settings.sdo_home or checkouts_repository())
         if answers_only:
             result: Json = {"queue": hear(books)}
         else:
             result = _reflect(books, Programs(cache / "templating"), question, web=web)
-    except SdoError as error:
-        raise PermanentError(services.redactor.text(str(error))) from None
     if as_json:
         print(json.dumps(result | {"states": {each.id: each.state for each in books.ledger.proposals}}))
         return

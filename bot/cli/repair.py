@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from typing import Literal
 
 from bot.cli.settings import Settings
-from bot.cli.terminal import console, page, start_logging
+from bot.cli.terminal import console, page, redacting_errors, start_logging
 from bot.cli.wiring import connect
 from bot.domain.applications import AppKey, Application
 from bot.domain.candidates import Level
 from bot.domain.conversation import Reply, Request
-from bot.domain.errors import PermanentError, SdoError, TemporaryError
+from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.incidents import Incident
 from bot.domain.ports import Model
 from bot.domain.steps import Situation
@@ -56,18 +56,19 @@ def run(name: str, *, dry_run: bool, as_json: bool) -> None:
     operator = Operator(replace(services, model=model))
     app = _find(services.applications.all(), name)
     home = operator.home(app)
-    try:
-        result = _result(_until_peoples_turn(operator, app.key).incident)
-        home.flush()
-    except DryRunStop as stop:
-        incident = home.incident(home.record(app.key).incident or "")
-        result = _result(incident)
-        if not as_json:
-            console().print(page(stop.post.title, stop.post.body))
-            if (last := incident.attempts[-1]).passed:
-                console().print(page("Judge", verdict_comment(incident, last, has_model=services.model is not None)))
-    except SdoError as error:
-        raise PermanentError(services.redactor.text(str(error))) from None
+    with redacting_errors(services.redactor.text):
+        try:
+            result = _result(_until_peoples_turn(operator, app.key).incident)
+            home.flush()
+        except DryRunStop as stop:
+            incident = home.incident(home.record(app.key).incident or "")
+            result = _result(incident)
+            if not as_json:
+                console().print(page(stop.post.title, stop.post.body))
+                if (last := incident.attempts[-1]).passed:
+                    console().print(
+                        page("Judge", verdict_comment(incident, last, has_model=services.model is not None))
+                    )
     if as_json:
         result = replace(result, model_calls=model.calls if model else 0)
         print(json.dumps(asdict(result) | {"seconds": round(time.monotonic() - started, 1)}))

@@ -3,12 +3,15 @@
 import logging
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.panel import Panel
 from rich.text import Text
+
+from bot.domain.errors import PermanentError, SdoError
 
 WIDEST = 110
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -30,6 +33,15 @@ def start_logging(redact: Callable[[str], str]) -> None:
     logging.getLogger("bot").setLevel(logging.INFO)
     for noisy in ("urllib3", "stamina"):  # Their retries end in an error of SDO's own, if they end badly.
         logging.getLogger(noisy).setLevel(logging.ERROR)
+
+
+@contextmanager
+def redacting_errors(redact: Callable[[str], str]) -> Iterator[None]:
+    """An error that ends a command is printed without passing through the log."""
+    try:
+        yield
+    except SdoError as error:
+        raise PermanentError(redact(str(error))) from None
 
 
 def printable(text: str) -> str:
