@@ -18,6 +18,7 @@ from bot.domain.symptoms import Ailment, LogExcerpt, Symptom
 from bot.domain.values import dig
 from bot.manifests.generated import without_hashes
 from bot.manifests.paths import leaves as fields_in
+from bot.manifests.quantities import quantity
 
 _RUNTIME = "env|envFrom|args|command|image|data|stringData|volumes|volumeMounts|securityContext|serviceAccountName"
 _ANY = r"(?!metadata\.|.*template\.metadata\.annotations)"
@@ -65,7 +66,6 @@ _REFUSED_FIELD = re.compile(
 )
 _STILL_ALLOWED = re.compile(r"Forbidden: .*?\b(?:other than|except) (.*)")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
-_QUANTITY = re.compile(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)")
 
 
 @dataclass(frozen=True)
@@ -226,9 +226,10 @@ def _more_memory(change: FieldChange) -> bool:
 
 def _memory_limit(value: Any, key: str) -> float:
     below = {"resources": ("limits", "memory"), "limits": ("memory",)}.get(key, ())
-    if not (match := _QUANTITY.match(str(dig(value, *below)))):
+    try:
+        return quantity(dig(value, *below))
+    except ValueError:
         return float("inf")
-    return float(match[1]) * float(1024 if match[3] else 1000) ** " KMGT".index(match[2].upper() or " ")
 
 
 def _container(change: FieldChange) -> str | None:
