@@ -91,6 +91,8 @@ def from_source(lab: Lab, application: str, *options: str, model_url: str | None
             deploy_images.push_runtime(runtime)
         for service, context in source.images.items():
             deploy_images.build(copy.path / context, f"{REGISTRY}/{name}-{service}:{TAG}")
+    # Gitea digests the first push in the background, and until then answers 404 here.
+    wait_until(lambda: not server.pull_requests(name), "Gitea to see the first push")
     model = {"ANTHROPIC_BASE_URL": model_url} if model_url else {}
     done = Sdo(lab, **sites.gitea_settings(lab), **model).run(
         "deploy", os.fspath(copy.path), f"--name={name}", f"--registry={REGISTRY}", f"--tag={TAG}", "--json", *options
