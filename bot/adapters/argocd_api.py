@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import httpx2
 
+from bot.adapters.kubernetes import LOG_BYTES
 from bot.domain.applications import Application, Revisions
 from bot.domain.errors import PermanentError, RenderError, SdoError, TemporaryError, UnsupportedSourceError
 from bot.domain.values import Json, dig
@@ -41,13 +42,15 @@ class ArgoCdApi:
 
     def _get(self, app: Application, what: str, query: Json, error_for: Callable[[int, str], SdoError]) -> list[Json]:
         url = f"{self._url.rstrip('/')}/api/v1/applications/{quote(app.key.name, safe='')}/{what}"
+        query = {"appNamespace": app.key.namespace, "project": app.project} | query
         try:
-            response = self._client.get(url, params={"appNamespace": app.key.namespace, "project": app.project} | query)
+            with self._client.stream("GET", url, params=query) as response:
+                texts = _first_lines(response) if what == "logs" else [response.read()]
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise TemporaryError(f"cannot reach Argo CD at {self._url}: {error}") from error
         status = response.status_code
         try:
-            replies = list(map(json.loads, response.content.splitlines())) if what == "logs" else [response.json()]
+            replies = list(map(json.loads, texts))
         except ValueError as error:
             kind = TemporaryError if response.is_server_error or status == 429 else PermanentError
             raise kind(f"{self._url} answered {status}, and not as Argo CD's API does") from error
@@ -60,6 +63,16 @@ class ArgoCdApi:
             kind = GoneError if status == 404 else PermanentError
             raise kind(f"Argo CD answered {status}: {message}. {advice}")
         raise error_for(status, message)
+
+
+def _first_lines(response: httpx2.Response) -> list[bytes]:
+    """Argo CD cannot limit a log's bytes, as the kubelet does."""
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > LOG_BYTES:
+            return bytes(body[:LOG_BYTES]).splitlines()[:-1]
+    return bytes(body).splitlines()
 
 
 def _unmarked(manifest: Json) -> Json:

@@ -1,9 +1,11 @@
+import json
 from threading import Thread
 
 import pytest
 
 from bot.adapters.argocd_api import ArgoCdApi
 from bot.adapters.argocd_evidence import ArgoCdEvidence
+from bot.adapters.kubernetes import LOG_BYTES
 from bot.domain.errors import PermanentError, RenderError, SdoError, TemporaryError
 from tests.forges.canned import HANG_UP, CannedServer
 from tests.manifests.monorepo import application
@@ -38,3 +40,15 @@ def test_a_container_that_the_kubelet_has_collected_has_an_empty_log():
         evidence = ArgoCdEvidence(ArgoCdApi(server.url, "token"), application("web", {"path": "."}))
         assert evidence.logs("web", "web-1", "web", previous=True) == ""
         server.shutdown()
+
+
+def test_a_log_is_read_only_up_to_the_limit_and_in_whole_lines():
+    line = "x" * 10_000
+    with CannedServer() as server:
+        server.reply(200, f"{json.dumps({'result': {'content': line}})}\n".encode() * 1000)
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        evidence = ArgoCdEvidence(ArgoCdApi(server.url, "token"), application("web", {"path": "."}))
+        log = evidence.logs("web", "web-1", "web", previous=False)
+        server.shutdown()
+    assert set(log.splitlines()) == {line}
+    assert 0.9 * LOG_BYTES < len(log) <= LOG_BYTES
