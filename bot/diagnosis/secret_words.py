@@ -20,7 +20,7 @@ _VALUE_END = rf"""
 
 # Names. Only the ending counts: `DB_PASSWORD` holds a secret, `PASSWORD_FILE` and `secretName` do not.
 
-_ENDING = r"""
+ENDING = r"""
     (?: pass(?:word|wd|phrase) | requirepass | masterauth | token | secret | credentials? | authorization
       | (?: (?<![a-z]) | (?-i:(?<=[a-z])(?=[A-Z])) ) (?: pass | pwd? | auth | cookie | salt | psk )
       | (?:api|access|account|app|auth|client|encryption|hmac|license|master|private|routing|secret|shared|signing)
@@ -40,7 +40,7 @@ _VAGUE_NAME_OF_A_REFERENCE = rf"""
     (?-i: [a-z]{{1,20}}+ (?: [-/][a-z]{{1,20}}+ ){{1,6}}+ | password | username | token | basic | ldap | oidc )
     {_VALUE_END}"""
 NAME = rf"""
-    (?: (?<![\w.\-]) | (?<=\\n) ) (?= [\w.\-]*? {_STEM} ) (?= [\w.\-]*? {_ENDING} (?![\w.\-]) )
+    (?: (?<![\w.\-]) | (?<=\\n) ) (?= [\w.\-]*? {_STEM} ) (?= [\w.\-]*? {ENDING} (?![\w.\-]) )
     (?! {_NAME_OF_A_REFERENCE} | {_VAGUE_NAME_OF_A_REFERENCE} ) [\w.\-]++"""
 
 # What may follow such a name and yet be no secret.

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot.diagnosis.redaction import MARK, Redactor
 from bot.diagnosis.secret_patterns import FORMS
-from bot.diagnosis.secret_words import FLAGS
+from bot.diagnosis.secret_words import ENDING, FLAGS, STEM
 from bot.domain.applications import AppKey
 from bot.domain.candidates import Attempt, Candidate, Patch
 from bot.domain.edits import FileEdit
@@ -352,3 +352,9 @@ def test_an_incident_loses_its_secrets_and_nothing_else(text, known):
     knowing = Redactor(known)
     stored = knowing.value(incident(text)).model_dump_json()
     assert Incident.model_validate_json(stored) == incident(knowing.text(text))
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.from_regex(re.compile(ENDING, re.VERBOSE | re.ASCII), fullmatch=True))
+def test_the_quick_search_finds_every_name_that_announces_a_secret(ending):
+    assert STEM.search(ending)
