@@ -1,5 +1,6 @@
 """A possible fix, and what the judge made of it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -10,6 +11,7 @@ from bot.domain.conversation import Cost
 from bot.domain.edits import FileEdit
 from bot.domain.forge import Commit
 from bot.domain.resources import FieldChange, ResourceId
+from bot.domain.symptoms import OF_RUNNING_CODE, Symptom
 from bot.domain.values import Value, numbers_in
 
 Origin = Literal["recall", "reference", "undo", "agent", "person", "revert", "release"]
@@ -75,10 +77,10 @@ class Candidate(Value):
         """An undo that leaves nothing of a commit has taken back what that commit was for."""
         return self.mitigation and bool(self.culprit and self.signature) and not self.kept
 
-    @property
-    def is_doubtful(self) -> bool:
+    def is_doubtful(self, symptoms: Sequence[Symptom]) -> bool:
         """It is worth offering, and worth the agent's looking for better."""
-        return self.defeats_its_commit or self.guess or (self.mitigation and self._takes_back_a_decision)
+        image_ran = self.rolls_an_image_back and any(symptom.ailment in OF_RUNNING_CODE for symptom in symptoms)
+        return self.defeats_its_commit or self.guess or image_ran or (self.mitigation and self._takes_back_a_decision)
 
     @property
     def _takes_back_a_decision(self) -> bool:

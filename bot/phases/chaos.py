@@ -206,7 +206,7 @@ class _Run:
         """Whether SDO, with no model, would come to the known fix and be sure of it."""
         sandbox = self._sandbox(fault, exposure, replace(self._turn.services, model=None, pool=None))
         attempt = offered(sandbox.repair())
-        if attempt is None or attempt.judged[0].is_doubtful:
+        if attempt is None or attempt.judged[0].is_doubtful(exposure.symptoms):
             return False
         return fault.grade(sandbox.rendering_after(attempt)) == "same"
 

@@ -6,7 +6,6 @@ from bot.domain.candidates import Attempt, Candidate
 from bot.domain.errors import PermanentError
 from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident, Proposal
-from bot.domain.symptoms import OF_RUNNING_CODE
 from bot.phases import checks, commands, raises, reviewers
 from bot.phases.judge import Judge, commit_of
 from bot.phases.monitor import digest
@@ -40,9 +39,7 @@ def propose(turn: Turn) -> None:
 
 def after_offering(turn: Turn, incident: Incident, candidate: Candidate) -> Incident:
     """It waits for people, unless the agent should look for better."""
-    image_ran = any(symptom.ailment in OF_RUNNING_CODE for symptom in incident.symptoms)
-    doubtful = candidate.is_doubtful or (candidate.rolls_an_image_back and image_ran)
-    goes_on = doubtful and turn.situation.has_model and turn.situation.limits.attempts > 0
+    goes_on = candidate.is_doubtful(incident.symptoms) and turn.situation.has_model and turn.situation.limits.attempts
     return incident.next_round(forward=True) if goes_on else incident.but(stage="waiting")
 
 

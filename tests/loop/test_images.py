@@ -75,4 +75,4 @@ def test_a_registry_that_is_down_does_not_stop_the_repair(world, model, registry
 def test_an_undo_of_a_later_version_or_a_whole_block_is_worth_a_second_look(undone, is_doubtful):
     cart = ResourceId("apps", "Deployment", "shop", "cart")
     changes = tuple(FieldChange(resource=cart, path=(field,), old=old, new=new) for field, old, new in undone)
-    assert Candidate(title="", cause="", fix="", mitigation=True, changes=changes).is_doubtful is is_doubtful
+    assert Candidate(title="", cause="", fix="", mitigation=True, changes=changes).is_doubtful(()) is is_doubtful
