@@ -42,10 +42,10 @@ class Machine(layout.Layout):
 
     def serve(self, name: str, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
         """Start a server that runs for as long as the lab does, with its output in logs/NAME.log."""
+        # Most are written in Go, and a lab runs short of CPU long before it does of memory.
+        env = {"GOGC": "300", **os.environ, **(env or {})}
         with (self.logs / f"{name}.log").open("w") as log:
-            subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **(env or {})}
-            )
+            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
 
     def wait_for_http(self, name: str, url: str) -> None:
         with httpx2.Client() as client:
