@@ -132,10 +132,11 @@ def _sources(spec: object, status: object) -> tuple[Source, ...]:
 
 
 def _operation(state: Json, synced: list[Json]) -> Operation:
+    request = dig(state, "operation", "sync")
     return Operation(
         phase=_get(str, state, "phase"),
         message=_get(str, state, "message"),
-        revisions=_revisions(state.get("syncResult")) or _revisions(dig(state, "operation", "sync")),
+        revisions=_revisions(state.get("syncResult")) or _revisions(request),
         started_at=_time(state, "startedAt"),
         finished_at=_time(state, "finishedAt"),
         retries=_get(int, state, "retryCount"),
@@ -144,7 +145,14 @@ def _operation(state: Json, synced: list[Json]) -> Operation:
             for result in synced
             if result.get("status") == "SyncFailed" or result.get("hookPhase") in ("Failed", "Error")
         ),
+        heals=_get(int, request, "autoHealAttemptsCount"),
+        only=tuple(_resource(result) for result in synced if _is_among(result, entries(request, "resources"))),
     )
+
+
+def _is_among(result: Json, requested: list[Json]) -> bool:
+    """Argo CD's own requests leave the namespace out."""
+    return any((each.get("kind"), each.get("name")) == (result.get("kind"), result.get("name")) for each in requested)
 
 
 def _resource(entry: Json) -> ResourceId:

@@ -15,6 +15,7 @@ from bot.diagnosis.logs import fold, last_error
 from bot.diagnosis.redaction import Redactor
 from bot.diagnosis.suspects import POSSIBLE, Inquiry, Suspect, implicated
 from bot.diagnosis.topology import findings
+from bot.diagnosis.topology.rules.autoscalers import CONTESTED_REPLICAS
 from bot.diagnosis.view import ClusterView, Pod
 from bot.domain.applications import Application, Revisions
 from bot.domain.errors import RenderError, UnsupportedSourceError
@@ -94,8 +95,8 @@ class Case:
 
         def bears(finding: Finding) -> bool:
             own = [s for s in self.symptoms if s.resource == finding.resource and not s.reference]
-            if finding.severity == "warning":  # SDO cannot see Secrets, but the kubelet can.
-                return any(finding.fix and f'"{finding.fix.old}"' in symptom.message for symptom in own)
+            if finding.severity == "warning":
+                return any(_bears_out(symptom, finding) for symptom in own)
             pursued = any(symptom.reference == finding.fingerprint for symptom in self.symptoms)
             return pursued or finding.fingerprint not in (lived_with if own else earlier)
 
@@ -261,6 +262,13 @@ class Case:
             log = checkout.repository.log(commit, paths=self.sources.folders(checkout), limit=limit + 1)
             earlier += (checkout.moved(self.revisions, older.sha) for older in log[1:])
         return islice((r for r in dict.fromkeys(earlier) if r != self.revisions and self.sources.knows(r)), limit)
+
+
+def _bears_out(symptom: Symptom, warning: Finding) -> bool:
+    """The cluster knows what the manifests cannot say: which Secrets there are, and which fields Argo CD ignores."""
+    if symptom.ailment is Ailment.TUG_OF_WAR:
+        return warning.rule == CONTESTED_REPLICAS
+    return warning.fix is not None and f'"{warning.fix.old}"' in symptom.message
 
 
 def _weight(comparison: Comparison) -> tuple[int, bool]:

@@ -82,6 +82,8 @@ def _goes_forward(fix: FieldChange, behind: Sequence[FieldChange], changes: Sequ
     own = [change for change in behind if change.resource == fix.resource and _within(fix.path, change.path)]
     if not behind or any(change.old is None for change in own):
         return fix.new is not None or not own  # There is nothing to go back to, unless it is to be removed again.
+    if fix.new is None and not own and all(change.old is None and not change.path for change in behind):
+        return True  # A new resource has taken over what that field did.
     # The target is new. That was meant if something else has followed it, or if nothing else was done.
     following = _mentioning(fix, changes)
     alone = all(change in (*behind, *following) for change in changes)

@@ -82,6 +82,8 @@ class Operation(Value):
     finished_at: datetime | None
     retries: int
     failures: tuple[tuple[ResourceId, str], ...]
+    heals: int = Field(0, description="How many self-healing syncs of these revisions there have been, with this one.")
+    only: tuple[ResourceId, ...] = Field((), description="What it is confined to. A self-heal takes what has drifted.")
 
 
 class Condition(Value):

@@ -231,8 +231,8 @@ def _while_on_offer(situation: Situation, incident: Incident, proposal: Proposal
 
 def _has_a_new_fault(situation: Situation, incident: Incident) -> bool:
     known, confirmed = {symptom.resource for symptom in incident.symptoms}, situation.wellbeing.confirmed
-    if all(symptom.ailment is Ailment.HAND_EDIT for symptom in incident.symptoms):  # That must hide no real failure.
-        return any(symptom.ailment is not Ailment.HAND_EDIT for symptom in confirmed)
+    if all(symptom.is_drift for symptom in incident.symptoms):
+        return not all(symptom.is_drift for symptom in confirmed)
     spread = any(symptom.resource not in known for symptom in confirmed)
     if incident.code_fix and incident.recovered_on and situation.healthy:  # It has been well since.
         return spread or (bool(confirmed) and situation.healthy.revisions != situation.app.revisions)

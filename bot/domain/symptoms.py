@@ -29,6 +29,7 @@ class Ailment(StrEnum):
     BROKEN_REFERENCE = "broken-reference"
     CHECK_FAILED = "check-failed"
     ALERT = "alert"
+    TUG_OF_WAR = "tug-of-war"
     HAND_EDIT = "hand-edit"
     SYNC_HUNG = "sync-hung"
     DEGRADED = "degraded"
@@ -58,6 +59,7 @@ PHRASES = {
     Ailment.BROKEN_REFERENCE: "has a broken reference",
     Ailment.CHECK_FAILED: "fails the check",
     Ailment.ALERT: "has the alert",
+    Ailment.TUG_OF_WAR: "drifts again after each sync",
     Ailment.HAND_EDIT: "was changed by hand",
     Ailment.SYNC_HUNG: "is stuck in a sync",
     Ailment.DEGRADED: "is Degraded",
@@ -98,6 +100,16 @@ class Symptom(Value):
         """The same for every pod and every recurrence."""
         part = self.container or self.name or ""
         return self.reference or f"{self.ailment}:{self.resource.namespace}/{self.resource}:{part}"
+
+    @property
+    def is_drift(self) -> bool:
+        """The cluster differs from Git. That alone explains no failure, and must hide none."""
+        return self.ailment in (Ailment.TUG_OF_WAR, Ailment.HAND_EDIT)
+
+    @property
+    def is_vague(self) -> bool:
+        """It adds nothing once a cause is known."""
+        return self.ailment in (Ailment.SYNC_HUNG, Ailment.DEGRADED)
 
     def was_tried_after(self, moment: datetime) -> bool:
         """Otherwise it says nothing of a fix deployed then: Kubernetes may still be waiting to try again."""

@@ -15,8 +15,6 @@ from bot.domain.steps import Wellbeing
 from bot.domain.symptoms import Ailment, Symptom
 from bot.domain.values import dig
 
-# They add nothing once a cause is known.
-VAGUE = (Ailment.DEGRADED, Ailment.SYNC_HUNG)
 RECENT_SYNC = timedelta(minutes=10)
 
 
@@ -71,8 +69,8 @@ class Monitor:
         unchanged = record.dismissed_as in (None, digest(view, record.dismissed))
         heeded = [s for s in seen if asked or not (unchanged and _dismissed(s, record))]
         confirmed = [s for s in heeded if memory.outlasted(s, now)]
-        causes = [s for s in confirmed if s.ailment not in VAGUE]
-        if any(s.ailment is not Ailment.HAND_EDIT for s in causes):  # That alone explains no failure.
+        causes = [s for s in confirmed if not s.is_vague]
+        if not all(s.is_drift for s in causes):
             # A sync that waits on one of these keeps out the commit that would cure it.
             confirmed = causes + [s for s in heeded if s.ailment is Ailment.SYNC_HUNG and overtaken(app)]
         calm = not heeded and app.sync == "Synced" and app.health in ("Healthy", "Suspended")
@@ -112,4 +110,4 @@ def _never_served(symptom: Symptom, view: ClusterView, healthy: Healthy | None, 
 
 
 def _dismissed(symptom: Symptom, record: AppRecord) -> bool:
-    return symptom.resource in record.dismissed or (bool(record.dismissed) and symptom.ailment in VAGUE)
+    return symptom.resource in record.dismissed or (bool(record.dismissed) and symptom.is_vague)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from threading import Lock
 
-from bot.diagnosis.hand_edits import hand_edits
+from bot.diagnosis.drift import hand_edits, tugs_of_war
 from bot.domain.applications import AppKey, Application
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.steps import Situation, Step, next_step
@@ -172,6 +172,8 @@ class Operator:
             *self._smoke.symptoms(view, home, healthy, incident, asked=asked),
             *self.alerts.symptoms(app, incident),
             *hand_edits(view, services.now(), incident.symptoms if incident else ()),
+            # Many an application has never been in sync, and is lived with.
+            *(tugs_of_war(app, services.now()) if healthy or asked else ()),
         ]
         now = services.now()
         wellbeing = self._monitor.examine(view, record, healthy, now=now, settle=settle, asked=asked, further=further)

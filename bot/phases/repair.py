@@ -10,7 +10,7 @@ from bot.agents.brief import Assignment
 from bot.agents.metrics_tools import MetricsTools
 from bot.agents.records import Records, transcript
 from bot.diagnosis.case import Case
-from bot.diagnosis.hand_edits import advice_on_hand_edits
+from bot.diagnosis.drift import advice_on_hand_edits
 from bot.diagnosis.model_free import model_free
 from bot.diagnosis.owners import set_outside_git, unpinning
 from bot.diagnosis.plans import plan

@@ -12,7 +12,7 @@ from bot.diagnosis.view import ClusterView
 from bot.domain.forge import Thread
 from bot.domain.incidents import Incident, Proposal
 from bot.domain.steps import Situation
-from bot.domain.symptoms import Ailment, Baseline, Symptom
+from bot.domain.symptoms import Baseline, Symptom
 from bot.phases.gate import Gate
 from bot.phases.home import Home
 from bot.phases.services import Services
@@ -50,9 +50,9 @@ class Turn:
     def symptoms(self) -> tuple[Symptom, ...]:
         """Between two crashes there is no symptom to see, so the incident's own are remembered."""
         incident = self.situation.incident
-        # A hand edit is there to be seen for as long as it matters.
+        # Drift is there to be seen for as long as it matters.
         confirmed, known = self.situation.wellbeing.confirmed, incident.symptoms if incident else ()
-        both = (*(s for s in known if s.ailment is not Ailment.HAND_EDIT or not confirmed), *confirmed)
+        both = (*(s for s in known if not (s.is_drift and confirmed)), *confirmed)
         return tuple({symptom.fingerprint: symptom for symptom in both}.values())
 
     @contextmanager

@@ -20,7 +20,6 @@ from bot.rehearsal.watches import AT_ONCE, LEAST_PATIENCE, POLL_SECONDS, Watch
 
 # Argo CD calls these Healthy, and no pod's status shows them.
 SILENT = (Ailment.BROKEN_REFERENCE, Ailment.NO_ENDPOINTS, Ailment.CHECK_FAILED)
-VAGUE = (Ailment.SYNC_HUNG, Ailment.DEGRADED, Ailment.HAND_EDIT)
 UNREADY_FOR = timedelta(seconds=12)
 WELL_FOR = timedelta(seconds=10)
 DESPITE_OTHER_TROUBLE = timedelta(seconds=20)
@@ -47,7 +46,7 @@ class Baseline:
 
 
 def telling(symptoms: Sequence[Symptom]) -> list[Symptom]:
-    return [symptom for symptom in symptoms if symptom.ailment not in VAGUE] or list(symptoms)
+    return [symptom for symptom in symptoms if not (symptom.is_vague or symptom.is_drift)] or list(symptoms)
 
 
 def reproduce(watch: Watch, trial: Trial, copy: Copy) -> Baseline:

@@ -98,3 +98,11 @@ def test_auto_sync_is_on_unless_absent_or_disabled(automated, expected):
 )
 def test_only_the_cluster_that_is_read_is_local(destination, expected):
     assert parse_application(with_spec(destination=destination), "https://own.example.com:443").local is expected
+
+
+def test_a_self_heal_names_what_had_drifted():
+    item = deepcopy(APPLICATION)
+    request = {"autoHealAttemptsCount": 4, "resources": [{"kind": "Service", "name": "web"}]}
+    item["status"]["operationState"]["operation"] = {"sync": request}
+    operation = parse_application(item).operation
+    assert (operation.heals, operation.only) == (4, (ResourceId("", "Service", "shop", "web"),))

@@ -9,6 +9,8 @@ from bot.diagnosis.topology.graph import Topology
 from bot.diagnosis.topology.live import Live
 from bot.diagnosis.topology.workloads import Workload
 
+CONTESTED_REPLICAS = "autoscaler-replicas"
+
 
 def flaws(topology: Topology) -> Iterator[Flaw]:
     inventory = topology.inventory
@@ -20,7 +22,7 @@ def flaws(topology: Topology) -> Iterator[Flaw]:
         if (replicas := workload.root.at("spec", "replicas")).number():
             # Only a warning: the Application may tell Argo CD to ignore the field.
             message = f"every sync resets the replicas that {name.field.resource} has chosen; leave the field out"
-            yield Flaw("autoscaler-replicas", replicas, message, fix=replicas.becomes(None))
+            yield Flaw(CONTESTED_REPLICAS, replicas, message, fix=replicas.becomes(None))
         if target.namespace not in with_defaults:
             yield from _unmeasured(inventory.roots[name.field.resource], workload)
 

@@ -1,24 +1,42 @@
-"""What kubectl has added to a workload's pods. Argo CD compares only what Git declares, so it never heals that."""
+"""Differences between Git and the cluster that self-healing does not end."""
 
 import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from bot.diagnosis.view import ClusterView, moment
+from bot.domain.applications import Application
 from bot.domain.symptoms import Ailment, Symptom
 from bot.domain.values import Json, dig
 
 PATIENCE = timedelta(seconds=30)
 NEWS_FOR = timedelta(minutes=15)
+HEALS_IN_VAIN = 3
+HEAL_PATIENCE = timedelta(seconds=10)  # Argo CD heals at once, unless it is backing off.
+HEALED_FOR = timedelta(minutes=1)
 ADVICE = (
     "Argo CD does not see what Git never declared, so self-healing leaves it, and no pull request can remove it."
     " Take it out with `kubectl edit`. If it is meant to stay, put it into Git and close this issue."
 )
 
 
-def hand_edits(view: ClusterView, now: datetime, known: Sequence[Symptom]) -> Iterator[Symptom]:
-    """Only where self-healing says that drift is unwanted, and only since the last sync: the rest is lived with.
+def tugs_of_war(app: Application, now: datetime) -> Iterator[Symptom]:
+    """What drifts again each time that Argo CD heals it, as when an autoscaler and Git both set the replicas."""
+    operation = app.operation
+    if not (operation and app.self_heal and operation.heals >= HEALS_IN_VAIN and operation.revisions == app.revisions):
+        return
+    has_drifted = app.sync == "OutOfSync" and operation.phase == "Succeeded"
+    if has_drifted or now - (operation.finished_at or now) < HEALED_FOR:
+        message = f"Argo CD has put it back as Git has it {operation.heals} times, and it does not stay so."
+        for id_ in operation.only:
+            symptom = Symptom(ailment=Ailment.TUG_OF_WAR, resource=id_, message=message, patience=HEAL_PATIENCE)
+            yield symptom if has_drifted else symptom.undecided
 
+
+def hand_edits(view: ClusterView, now: datetime, known: Sequence[Symptom]) -> Iterator[Symptom]:
+    """What kubectl has added to a workload's pods. Argo CD compares only what Git declares, so it never heals that.
+
+    Only where self-healing says that drift is unwanted, and only since the last sync: the rest is lived with.
     `known` are the symptoms of the open incident.
     """
     app = view.app

@@ -1,9 +1,10 @@
-"""A variable that kubectl has added to the cart, which Argo CD does not see."""
+"""Drift that self-healing does not end: a variable that kubectl adds, and replicas that an autoscaler sets."""
 
 from datetime import timedelta
 
 import pytest
 
+from bot.domain.resources import ResourceId
 from bot.domain.symptoms import Ailment
 
 ADDED = {'k:{"name":"QUEUE"}': {".": {}, "f:name": {}, "f:value": {}}}
@@ -68,3 +69,57 @@ def test_it_does_not_hide_that_the_application_is_degraded(world):
     world.wait(60)
     world.reconcile()
     assert Ailment.DEGRADED in {symptom.ailment for symptom in world.incident.symptoms}
+
+
+AUTOSCALER = """\
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: cart}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: cart}
+  minReplicas: 2
+  maxReplicas: 4
+"""
+
+
+def heal(world, times, *, sync="OutOfSync", seconds=11):
+    app = world.cluster.frame.application
+    cart = ResourceId("apps", "Deployment", app.namespace, "cart")
+    operation = app.operation.but(heals=times, only=(cart,), finished_at=world.cluster.frame.at)
+    world.change_app(auto_sync=True, self_heal=True, sync=sync, operation=operation)
+    world.reconcile()
+    world.wait(seconds)
+    return world.reconcile()
+
+
+def add_an_autoscaler(world):
+    world.commit("Scale the cart with its load", files={"manifests/autoscaler.yaml": AUTOSCALER})
+    world.show("healthy")
+
+
+def test_replicas_that_an_autoscaler_contests_leave_git_and_the_autoscaler_stays(world):
+    add_an_autoscaler(world)
+    heal(world, 3)
+    (pull,) = world.threads
+    assert "Deployment/cart drifts again after each sync" in pull.body
+    assert world.diff(pull) == ["- replicas: 1"]
+    world.forge.merge(pull.ref)
+    world.settle()
+    assert world.incident.outcome == "repaired"
+
+
+def test_the_lull_after_a_heal_is_not_a_recovery(world):
+    add_an_autoscaler(world)
+    heal(world, 3)
+    assert heal(world, 4, sync="Synced", seconds=40).incident
+
+
+def test_drift_that_is_healed_for_good_is_no_incident(world):
+    assert not heal(world, 2).incident
+    assert not heal(world, 9, sync="Synced", seconds=61).incident
+    world.wait(31)
+    assert world.reconcile().wellbeing.settled
+
+
+def test_an_application_that_was_never_in_sync_is_left_alone(new_world):
+    assert not heal(new_world, 9).incident
