@@ -64,8 +64,9 @@ def write(folder: Path) -> str:
         keep_trailing_newline=True,
     )
     cases = {key: result for results in played.values() for key, result in results.items()}
+    panels = _panels(played, {each.arm: each.title for each in report.arms})
     tables, each_case, chart = (
-        templates.get_template(f"{name}.j2").render(arms=report.arms, played=played, cases=cases)
+        templates.get_template(f"{name}.j2").render(arms=report.arms, played=played, cases=cases, panels=panels)
         for name in ("figures.md", "cases.md", "chart.svg")
     )
     folder.mkdir(parents=True, exist_ok=True)
@@ -106,6 +107,22 @@ def figures(arm: Arm, results: Mapping[str, Result], first_pass: Mapping[str, Re
         learning_tokens=sum(result.learning.tokens for result in valid),
         against_first_pass=_cost(valid, first_pass) if arm.has_model and arm is not FIRST_PASS else None,
     )
+
+
+def _panels(played: Mapping[Arm, Mapping[str, Result]], titles: Mapping[str, str]) -> list[dict[str, Tally]]:
+    """Arms stand side by side only on the same faults: all that Git can fix, then those that the first pass met."""
+    met = {arm: {key for key, each in results.items() if each.expects == "repair"} for arm, results in played.items()}
+    every = set[str]().union(*met.values())
+    first = met.get(FIRST_PASS, every)
+    panels = (
+        {
+            titles[arm.name]: tally
+            for arm, results in played.items()
+            if keys <= met[arm] and (tally := _tally([results[k] for k in keys if results[k].outcome != "void"])).cases
+        }
+        for keys in ([every] if first == every else [every, first])
+    )
+    return list(filter(None, panels))
 
 
 def _cost(results: Sequence[Result], first_pass: Mapping[str, Result]) -> Cost | None:

@@ -1,6 +1,7 @@
 """What the benchmark makes of what it saw."""
 
 import json
+import re
 from copy import deepcopy
 from unittest.mock import MagicMock
 from xml.etree import ElementTree
@@ -39,6 +40,15 @@ def test_figures_keep_apart_what_git_can_fix_void_cases_and_who_answered(tmp_pat
     assert json.loads((tmp_path / "figures.json").read_text())["arms"][0]["medians"]["judged_seconds"] == 40
     chart = "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
     assert "50% of 2 repaired" in chart
+
+
+def test_the_chart_compares_arms_only_on_the_same_faults(tmp_path):
+    record(tmp_path, "no-model", "redis-host", "repaired")
+    record(tmp_path, "no-model", "buried", "escalated")
+    record(tmp_path, "empty-kb", "buried", "repaired")
+    report.write(tmp_path)
+    chart = "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    assert re.findall(r"\d+% of \d+", chart) == ["50% of 2", "0% of 1", "100% of 1"]
 
 
 def test_a_resumed_run_plays_only_what_is_new_or_void(tmp_path):
