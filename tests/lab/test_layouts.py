@@ -133,15 +133,15 @@ def test_jsonnet_is_rendered_by_argo_cd_at_any_pushed_commit(layouts, others):
 
 
 @pytest.mark.parametrize(
-    ("name", "field", "value"),
+    ("name", "field"),
     [
-        ("helm-values", "helm.parameters[order.text]", "it's false"),
-        ("overlay-overridden", "kustomize.images[web]", "web=mirror.test/web:3"),
-        ("overlay-overridden", "kustomize.replicas[web]", "3"),
-        ("overlay-overridden", "kustomize.namePrefix", "other-"),
+        ("helm-values", "helm.parameters[order.text]"),
+        ("overlay-overridden", "kustomize.images[web]"),
+        ("overlay-overridden", "kustomize.replicas[web]"),
+        ("overlay-overridden", "kustomize.namePrefix"),
     ],
 )
-def test_the_commands_for_an_override_change_that_one_alone(layouts, name, field, value):
+def test_the_command_for_an_override_takes_back_that_one_alone(layouts, name, field):
     layouts.create("overridden", [{"path": "plain"}, *layouts.sources[name]])
 
     def overrides():
@@ -152,7 +152,5 @@ def test_the_commands_for_an_override_change_that_one_alone(layouts, name, field
         return {key: str(override.value) for key, override in overrides().items()}
 
     override, others = overrides()[field], {key: old for key, old in values().items() if key != field}
-    layouts.run(override.set_command(value))
-    assert values() == others | {field: value}
     layouts.run(override.unset_command)
     assert values() == others

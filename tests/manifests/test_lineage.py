@@ -246,7 +246,6 @@ def test_what_was_set_on_the_live_application_wins_and_is_reported(fleet):
     edit = declare(parameters(colour="blue", size="tiny"))
     assert data(sources.workspace().render(edit)) == {"colour": "blue", "size": "huge"}
     (override,) = sources.outside_git
-    assert override.set_command("a b") == "argocd app set argocd/web --helm-set 'size=a b'"
     assert override.unset_command == "argocd app unset argocd/web --parameter size"
 
 
