@@ -7,7 +7,6 @@ from posixpath import basename, dirname, relpath
 from bot.deployment.compose.project import FILE_NAMES, Project, Reader, with_override
 from bot.deployment.compose.variables import Variables
 from bot.deployment.folder import Folder
-from bot.deployment.known import split_image
 from bot.deployment.notes import Notes
 from bot.deployment.parts import Part, Whole, label
 from bot.deployment.vault import REFERENCE, Vault, readable
@@ -16,6 +15,7 @@ from bot.domain.errors import PermanentError
 from bot.domain.values import Json
 from bot.knowledge.architecture.codebase import ASIDE
 from bot.knowledge.architecture.source_map import SourceMap
+from bot.manifests.images import Image
 from bot.manifests.yaml import dump
 
 KUSTOMIZATION, APPLICATION = "kustomization.yaml", "argocd/application.yaml"
@@ -133,7 +133,7 @@ class _Images:
         builder, given = next(twins, None), self._given.get(part.name)
         if given or not builder:
             return given or self._pulled(part, written)
-        repository, tag = split_image(str(builder.get("image", default="")))
+        repository, tag, _ = Image.parse(str(builder.get("image", default="")))
         is_published = "/" in repository.strip("/") and not REFERENCE.search(repository + tag)
         name = f"{self._order.name}-{builder.name}" if builder.name != self._order.name else builder.name
         if self._order.registry or not is_published:
@@ -151,7 +151,7 @@ class _Images:
             self._whole.notes.supply(
                 part.name, f"Its image: a variable in it has no value. Use `--image {part.name}=…`."
             )
-        elif "@" not in image and not any(map(str.isdigit, split_image(image)[1])):
+        elif "@" not in image and not any(map(str.isdigit, Image.parse(image).tag)):
             self._whole.notes.supply(part.name, f"A version for `{image}`, whose tag moves. Give it with `--image`.")
         return image or part.name
 

@@ -3,6 +3,8 @@
 from posixpath import basename
 from typing import NamedTuple
 
+from bot.manifests.images import Image
+
 
 class Known(NamedTuple):
     ports: tuple[int, ...] = ()
@@ -46,15 +48,8 @@ _IMAGES = {
 }
 
 
-def split_image(image: str) -> tuple[str, str]:
-    """Its repository and its tag."""
-    name = image.partition("@")[0]
-    repository, _, tag = name.rpartition(":")
-    return (repository, tag) if ":" in basename(name) else (name, "")
-
-
 def known(image: str) -> Known:
-    repository, tag = split_image(image)
+    repository, tag, _ = Image.parse(image)
     found = _IMAGES.get(basename(repository), Known())
     if "fpm" in tag:
         return Known((9000,))

@@ -1,7 +1,7 @@
 """Ports and Services. In Compose every port of every service can be reached, declared or not."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bot.deployment.parts import Part, Whole, label, words_of
 from bot.diagnosis.topology.addresses import addresses, port_setting_of
@@ -20,7 +20,7 @@ def ports_of(part: Part, whole: Whole) -> list[Port]:
     if part.is_job:
         return []
     published, called = _declared(part, "ports"), _tcp(_called(part, whole))
-    set_here = _tcp(iter([part.environment.get("PORT", ""), *_PORT_IN_COMMAND.findall(" ".join(part.command))]))
+    set_here = _tcp([part.environment.get("PORT", ""), *_PORT_IN_COMMAND.findall(" ".join(part.command))])
     declared = [*published, *_declared(part, "expose")]
     own = set_here or _from_build(part)
     usual = [] if own or (declared and not part.known.data and 80 in part.known.ports) else part.known.ports
@@ -82,19 +82,19 @@ def _declared(part: Part, key: str) -> list[Port]:
     return [(int(number), kind) for number, _, kind in (each.partition("/") for each in part.get(key, default=()))]
 
 
-def _tcp(numbers: Iterator[str]) -> list[Port]:
+def _tcp(numbers: Iterable[str]) -> list[Port]:
     return [(int(n), "TCP") for n in numbers if re.fullmatch(r"[0-9]{1,5}", n) and 0 < int(n) < 2**16]
 
 
 def _to_itself(part: Part) -> list[Port]:
     """The ports by which a ready-made server names itself among its peers, as in `1@kafka:9093`."""
     peer = re.compile(rf"(?:^|[,;\s])(?:server\.)?\d+[@=]{re.escape(part.written)}:(\d{{2,5}})\b")
-    return [] if part.context else _tcp(iter(peer.findall(" ".join([*part.environment.values(), *part.command]))))
+    return [] if part.context else _tcp(peer.findall(" ".join([*part.environment.values(), *part.command])))
 
 
 def _from_build(part: Part) -> list[Port]:
     code = "\n".join(part.code)
-    listens = _tcp(iter(_NGINX_LISTEN.findall(code))) if part.known.ports[:1] in ((80,), (8080,)) else []
+    listens = _tcp(_NGINX_LISTEN.findall(code)) if part.known.ports[:1] in ((80,), (8080,)) else []
     if listens or not part.build:
         return listens
     variables = {**part.build.environment, **part.environment}
@@ -102,11 +102,11 @@ def _from_build(part: Part) -> list[Port]:
     ports = [
         (port[0], kind.upper() or "TCP")
         for number, _, kind in (each.partition("/") for each in exposed)
-        for port in _tcp(iter([number]))
+        for port in _tcp([number])
     ]
     in_command = [variables.get("PORT", ""), *_PORT_IN_COMMAND.findall(part.build.command)]
     in_code = ("".join(groups) for groups in _PORT_IN_CODE.findall(code))
-    return ports or _tcp(iter(in_command)) or ([] if part.command or part.known.ports else _tcp(in_code)[:1])
+    return ports or _tcp(in_command) or ([] if part.command or part.known.ports else _tcp(in_code)[:1])
 
 
 def _called(part: Part, whole: Whole) -> Iterator[str]:

@@ -26,8 +26,6 @@ from bot.manifests.tools.kustomization import References
 from bot.manifests.tools.target import KUSTOMIZATION_FILES, targets
 from bot.manifests.yaml import load_all
 
-__all__ = ["Files", "LocalFiles", "PlainFiles", "local_sources"]
-
 NAMESPACE = "default"
 RELEASE = "release-name"
 """As in `helm template`."""

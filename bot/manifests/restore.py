@@ -11,6 +11,7 @@ from hashlib import sha256
 from bot.domain.errors import RenderError
 from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.diff import changes, holds
+from bot.manifests.paths import leaves
 from bot.manifests.undo.alignment import words
 from bot.manifests.undo.parts import Undo
 from bot.manifests.undo.plans import Files, Plan, plans
@@ -96,12 +97,7 @@ def _to_render(render: Render, earlier: Files) -> tuple[_Trials, frozenset[str]]
 
 def _extent(change: FieldChange) -> int:
     """Removing a resource is one change, but a greater one than altering two of its fields."""
-    return max(_leaves(change.old), _leaves(change.new))
-
-
-def _leaves(value: object) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return sum(map(_leaves, inner)) or 1
+    return max(len(list(leaves(value))) for value in (change.old, change.new))
 
 
 def _digest(overlay: Files) -> bytes:

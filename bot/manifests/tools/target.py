@@ -7,14 +7,13 @@ from pathlib import Path
 
 from propcache import cached_property
 
-from bot.domain.applications import Application, Source
+from bot.domain.applications import TOOLS, Application, Source
 from bot.domain.errors import RenderError, UnsupportedSourceError
 from bot.domain.values import Json
 from bot.manifests.tools.checkout import Checkout
 from bot.manifests.tools.options import overridden
 
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_TOOLS = ("helm", "kustomize", "directory", "plugin")
 _VARIABLE = re.compile(r"\$(?:(\$)|\{([^}]*)\}|(\w+))")
 
 
@@ -45,7 +44,7 @@ class Target:
     def tool(self) -> str:
         if self.source.chart:
             return "helm"
-        named = [tool for tool in _TOOLS if tool in self._blocks]
+        named = [tool for tool in TOOLS if tool in self._blocks]
         if len(named) > 1:
             raise RenderError(f"the source is set up for both {named[0]} and {named[1]}")
         if named:
@@ -79,7 +78,7 @@ class Target:
         # Argo CD drops a block that sets nothing, such as `directory: {recurse: false}`.
         blocks = {
             tool: block
-            for tool in _TOOLS
+            for tool in TOOLS
             if (block := getattr(self.source, tool)) is not None and (tool == "plugin" or any(block.values()))
         }
         return blocks if self.source.chart else overridden(blocks, self.checkout, self.folder, self.app.key.name)
