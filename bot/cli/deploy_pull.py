@@ -52,7 +52,7 @@ def propose(folder: Folder, order: Order, *, use_model: bool, use_summary: bool)
 def _propose(
     folder: Folder, order: Order, settings: Settings, proposal: Proposal, *, use_model: bool, use_summary: bool
 ) -> tuple[Json, str, str]:
-    services, key, cache = proposal.services, AppKey("argocd", order.name), settings.sdo_cache.expanduser().resolve()
+    services, key, cache = proposal.services, AppKey("argocd", order.name), settings.cache
     home = replace(proposal, repository=settings.sdo_home or proposal.repository)
     is_at_home = home.repository.lower() == proposal.repository.lower()
     home = proposal if is_at_home else home

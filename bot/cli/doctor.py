@@ -51,7 +51,7 @@ def examine() -> list[Result]:
     has_forge, redact = results[0].outcome == "ok", services.redactor.text
     start_logging(redact)
     applications: list[Application] = []
-    results += _programs(settings.sdo_cache.expanduser().resolve())
+    results += _programs(settings.cache)
     results += doctor_cluster.examine(settings, applications.extend)
     if has_forge:
         results += doctor_forge.examine(services, settings.sdo_home, applications)

@@ -10,7 +10,7 @@ from bot.adapters.gitea import GiteaForge
 from bot.cli.doctor_results import Result, tried
 from bot.domain.applications import AppKey, Application
 from bot.domain.errors import PermanentError, SdoError
-from bot.phases.gate import Gate
+from bot.phases.gate import PAUSED, Gate
 from bot.phases.home import Home
 from bot.phases.services import ForgeServices
 from bot.policy.policies import ApplicationsFile, Mode, Policies, names
@@ -66,7 +66,7 @@ def _home(
 def _why_idle(policies: Policies, modes: dict[AppKey, Mode]) -> str:
     """If its owner may not expect that."""
     if policies.paused:
-        return "SDO is paused, by SDO_PAUSED or by `paused` in policies/applications.yaml."
+        return PAUSED
     if set(modes.values()) == {"ignore"}:
         return "policies/applications.yaml names none of these applications."
     wanted = policies.file("applications.yaml", ApplicationsFile).value.repair

@@ -23,7 +23,7 @@ def run(
     if answers_only and (question or dry_run):
         raise PermanentError("--answers-only goes with neither a question nor --dry-run")
     settings = Settings.load()
-    services, cache = forge_services(settings, dry_run=dry_run), settings.sdo_cache.expanduser().resolve()
+    services, cache = forge_services(settings, dry_run=dry_run), settings.cache
     services = services if model else replace(services, model=None)
     start_logging(services.redactor.text)
     with redacting_errors(services.redactor.text):

@@ -83,6 +83,10 @@ class Settings(BaseSettings):
         return self
 
     @property
+    def cache(self) -> Path:
+        return self.sdo_cache.expanduser().resolve()
+
+    @property
     def secrets(self) -> list[str]:
         whole = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
         return [*whole, *revealed(self.sdo_chat_urls).split()]

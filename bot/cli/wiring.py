@@ -23,7 +23,7 @@ from bot.phases.services import Services
 
 
 def connect(settings: Settings, *, dry_run: bool = False) -> Services:
-    cluster, cache = Cluster(settings.kubeconfig), settings.sdo_cache.expanduser().resolve()
+    cluster, cache = Cluster(settings.kubeconfig), settings.cache
     return Services(
         **vars(forge_services(settings, dry_run=dry_run)),
         applications=ArgoCd(cluster, settings.sdo_argocd_namespace),

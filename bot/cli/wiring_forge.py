@@ -20,7 +20,7 @@ def forge_services(settings: Settings, *, dry_run: bool = False) -> ForgeService
     forge, notary = _connect_forge(settings, redactor)
     return ForgeServices(
         forge=forge,
-        repositories=Mirrors(settings.sdo_cache.expanduser().resolve() / "git", forge.remote, notary),
+        repositories=Mirrors(settings.cache / "git", forge.remote, notary),
         model=recorded_model(settings, redactor),
         redactor=redactor,
         chat=AppriseChat(urls) if (urls := revealed(settings.sdo_chat_urls).split()) else None,
@@ -53,7 +53,7 @@ def _connect_forge(settings: Settings, redactor: Redactor) -> tuple[Forge, Notar
 
 def recorded_model(settings: Settings, redactor: Redactor) -> Model | None:
     model = connect_model(settings)
-    return model and RecordedModel(model, settings.sdo_cache.expanduser().resolve() / "records", redactor.text)
+    return model and RecordedModel(model, settings.cache / "records", redactor.text)
 
 
 def connect_model(settings: Settings) -> Model | None:

@@ -31,6 +31,7 @@ RemedyOutcome = Literal[
 ]
 DID_NOT_HELP: tuple[RemedyOutcome, ...] = ("reverted", "failed", "made it worse")
 LISTENING = timedelta(days=3)  # For commands, after a merge.
+REMEMBERED_REJECTIONS = 50
 
 
 class Command(Value):
@@ -156,6 +157,10 @@ class Incident(Value):
     def has_peoples_commits(self) -> bool:
         return any(attempt.origin == "person" for attempt in self.attempts)
 
+    @property
+    def needed_the_agent(self) -> bool:
+        return any(attempt.origin == "agent" for attempt in self.attempts)
+
     def speaks_for(self, other: AppKey) -> bool:
         """For one that the same change broke, unless the fix turns out not to reach it."""
         return not self.aside and (not self.proposals or other in self.candidate_of(self.proposals[-1]).reaches)
@@ -165,6 +170,10 @@ class Incident(Value):
 
     def candidate_of(self, proposal: Proposal) -> Candidate:
         return self.attempt(proposal.attempt).judged[0]
+
+    def base_of(self, proposal: Proposal) -> str:
+        """The commit of the base branch that it was made on."""
+        return self.candidate_of(proposal).patches[0].onto[-1]
 
     def with_proposal(self, **changes: object) -> "Incident":
         return self.but(proposals=(*self.proposals[:-1], self.proposals[-1].but(**changes)))
@@ -202,6 +211,9 @@ class AppRecord(Value):
     rejected: tuple[str, ...] = Field((), description="Signatures of the changes that a person closed.")
     listening: dict[str, datetime] = Field(default_factory=dict, description="Closed incidents, and until when.")
     answered: tuple[str, ...] = Field((), description="Keys of the commands, retries aside, that are done.")
+
+    def rejected_with(self, candidate: Candidate) -> tuple[str, ...]:
+        return (*self.rejected, candidate.signature)[-REMEMBERED_REJECTIONS:]
 
     def after(self, closed: Incident) -> "AppRecord":
         """With that incident queued for learning, unless it only went away by itself."""

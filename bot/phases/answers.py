@@ -8,7 +8,6 @@ from bot.domain.forge import ThreadRef
 from bot.domain.incidents import Incident, Order, Proposal
 from bot.phases import reviewers
 from bot.phases.code_readers import fit_for
-from bot.phases.publish import REMEMBERED_REJECTIONS
 from bot.phases.revert import reverting
 from bot.phases.turn import Turn
 from bot.reports import threads
@@ -31,7 +30,7 @@ def answer(turn: Turn) -> None:
     elif order.verb == "revert" and merged:
         try:
             text = f"Merge this to take the fix back: {_revert(turn, incident, merged, order)}"
-            rejected = (*rejected, incident.candidate_of(merged).signature)[-REMEMBERED_REJECTIONS:]
+            rejected = record.rejected_with(incident.candidate_of(merged))
         except PermanentError as error:
             text = f"This cannot be reverted: {prose(str(error))}"
     elif order.verb == "revert" and any(each.pull == order.thread and each.merge_commit for each in incident.pulls):

@@ -57,7 +57,7 @@ def _situation(turn: Turn, fix: Proposal) -> Situation:
             thread = Thread(ref=fix.pull, url="", title="", body="", state="closed")
         if thread.state != "open":
             return replace(situation, code=CodeState(thread))
-        base = turn.incident.candidate_of(fix).patches[0].onto[-1]
+        base = turn.incident.base_of(fix)
         state = CodeState(
             thread.but(head=publish.head_of(turn, fix)), ci_result(forge, fix.pull.repository, fix.head, base)
         )
@@ -185,7 +185,7 @@ def drop(turn: Turn) -> None:
     if fix.merge_commit:
         turn.gate.comment(fix.pull, "outcome", "SDO has not seen this fix settle in production, and stops watching.")
     incident = turn.incident.with_code_fix(outcome="unconfirmed" if fix.merge_commit else "rejected")
-    rejected = record.rejected if fix.merge_commit else (*record.rejected, incident.candidate_of(fix).signature)
+    rejected = record.rejected if fix.merge_commit else record.rejected_with(incident.candidate_of(fix))
     turn = replace(turn, situation=replace(turn.situation, incident=incident, record=record.but(rejected=rejected)))
     if incident.thread:
         incident = incident.but(stage="waiting") if incident.stage == "repairing" else incident

@@ -15,6 +15,7 @@ from bot.manifests.workspace import Workspace
 from bot.phases import publish, repair
 from bot.phases.code_pulls import back_to_work
 from bot.phases.judge import Judge
+from bot.phases.knowledge import AUTHOR
 from bot.phases.turn import Turn
 from bot.reports.templating import count
 
@@ -76,7 +77,7 @@ def _passengers(turn: Turn) -> str:
     if not (built and use.commit):
         return ""
     commits = repository.log(built, since=use.commit, paths=[use.folder], limit=MOST_COMMITS)
-    others = [commit for commit in commits if commit.sha != fix.merge_commit and commit.author != "SDO"]
+    others = [commit for commit in commits if commit.sha != fix.merge_commit and commit.author != AUTHOR]
     subjects = "; ".join(commit.subject for commit in others[:5])
     return f" It also brings {count(len(others), 'other commit')}: {subjects}." if others else ""
 
@@ -126,7 +127,7 @@ def end_stopgap(turn: Turn) -> None:
         turn.gate.comment(turn.proposal.pull, "outcome", news)
         incident = incident.with_proposal(outcome=outcome)
     elif incident.proposal and turn.thread.state == "closed" and not situation.closed_by_sdo:
-        rejected = (*rejected, incident.candidate_of(turn.proposal).signature)
+        rejected = situation.record.rejected_with(incident.candidate_of(turn.proposal))
         incident = incident.with_proposal(outcome="rejected")
     else:
         incident = publish.withdrawn(turn)

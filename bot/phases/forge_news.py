@@ -6,7 +6,7 @@ from bot.domain.errors import NotFoundError
 from bot.domain.forge import Thread, ThreadRef
 from bot.domain.incidents import Incident
 from bot.domain.steps import Situation
-from bot.phases import commands, confirm
+from bot.phases import commands, confirm, publish
 from bot.phases.ci import ci_result
 from bot.phases.gate import closed_by_sdo
 from bot.phases.turn import Turn
@@ -43,7 +43,7 @@ def _situation(turn: Turn, incident: Incident) -> Situation:
     if incident.stage != "waiting" or thread.state != "open":
         return situation
     if proposal:
-        base = incident.candidate_of(proposal).patches[0].onto[-1]
+        base = incident.base_of(proposal)
         situation = replace(situation, ci=ci_result(forge, proposal.pull.repository, proposal.head, base))
     return replace(situation, command=commands.pending_command(forge, incident))
 
@@ -53,6 +53,5 @@ def _thread(turn: Turn, ref: ThreadRef) -> Thread:
     if proposal is None or thread.head == proposal.head or thread.state != "open":
         return thread
     # For a moment after a push, forges still report the old head. Git knows.
-    repository = turn.services.repositories[proposal.pull.repository]
-    repository.fetch()
-    return thread.but(head=repository.resolve(f"refs/heads/{proposal.branch}") or proposal.head)
+    turn.services.repositories[proposal.pull.repository].fetch()
+    return thread.but(head=publish.head_of(turn, proposal))

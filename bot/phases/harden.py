@@ -21,7 +21,7 @@ from bot.domain.values import Value
 from bot.knowledge.checks import paths_of, with_checks
 from bot.phases import commands, understand
 from bot.phases.harden_courtesy import Courtesy, GaveWayError
-from bot.phases.home import Home
+from bot.phases.home import Home, state_path
 from bot.phases.knowledge import propose_knowledge
 from bot.phases.services import Services
 from bot.phases.turn import Turn
@@ -61,9 +61,8 @@ def request(turn: Turn, incident: Incident) -> None:
     services, key = turn.services, turn.situation.app.key
     if not (services.model and services.pool and turn.situation.limits.attempts) or services.dry_run:
         return
-    needed_the_agent = any(attempt.origin == "agent" for attempt in incident.attempts)
     said = (remark.body.strip() for remark in commands.remarks(services.forge, incident))
-    if needed_the_agent or not _ledger(turn).examined or any(said):
+    if incident.needed_the_agent or not _ledger(turn).examined or any(said):
         _schedule(turn.home, str(key), Job(incident=incident.id))
 
 
@@ -168,5 +167,4 @@ def _keep(turn: Turn, ledger: Ledger) -> None:
 
 
 def _ledger_path(turn: Turn) -> str:
-    key = turn.situation.app.key
-    return f"hardening/{key.instance}/{key.namespace}/{key.name}.json"
+    return state_path("hardening", turn.situation.app.key)

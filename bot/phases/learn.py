@@ -1,7 +1,7 @@
 """Keeps what an incident taught, retires what no longer holds, and notes the last healthy revision."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -25,8 +25,6 @@ from bot.phases.turn import Turn
 
 log = logging.getLogger(__name__)
 COMMITS = 5
-# More to learn from a repair that was not simply recalled. Each may be run again after a kill.
-AFTER_A_REPAIR: tuple[Callable[[Turn, Incident], None], ...] = (harden.request,)
 
 
 def learn(turn: Turn) -> None:
@@ -77,8 +75,8 @@ def _learn_from(turn: Turn, incident: Incident) -> str:
     failing = story.symptoms[0].headline
     summary = f"When {failing}: {story.title}" if story.cure else f"Record a {story.outcome} fix for when {failing}"
     propose_knowledge(turn, path, lambda old: old or page, summary, key=path)
-    for more in AFTER_A_REPAIR if story.proposal and story.found_by != "recall" else ():
-        more(turn, incident)
+    if story.proposal and story.found_by != "recall":
+        harden.request(turn, incident)
     return "post-mortem written"
 
 
@@ -123,8 +121,12 @@ def _masked(redactor: Redactor, rendering: Rendering) -> Rendering:
 
 def _account(turn: Turn, story: Story) -> Account:
     services, path = turn.services, f"knowledge/accounts/{story.incident.id}.json"
-    needed_the_agent = any(attempt.origin == "agent" for attempt in story.incident.attempts)
-    if services.model is None or story.cure is None or story.found_by == "recall" or not needed_the_agent:
+    if (
+        services.model is None
+        or story.cure is None
+        or story.found_by == "recall"
+        or not story.incident.needed_the_agent
+    ):
         return Account()
     if kept := turn.home.read(path, Account):
         return kept

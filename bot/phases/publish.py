@@ -12,8 +12,6 @@ from bot.phases.monitor import digest
 from bot.phases.turn import Turn
 from bot.reports import threads
 
-REMEMBERED_REJECTIONS = 50
-
 
 def propose(turn: Turn) -> None:
     earlier = turn.incident.proposal
@@ -153,7 +151,7 @@ def dismiss(turn: Turn) -> None:
     rejected = record.rejected
     # Closing a fix that is no longer needed is not a judgement on the fix.
     if incident.proposal and not turn.situation.wellbeing.calm:
-        rejected = (*rejected, incident.candidate_of(turn.proposal).signature)[-REMEMBERED_REJECTIONS:]
+        rejected = record.rejected_with(incident.candidate_of(turn.proposal))
     if incident.proposal:
         incident = incident.with_proposal(outcome="rejected")
     dismissed = tuple(dict.fromkeys([*record.dismissed, *ill]))

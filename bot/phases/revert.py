@@ -30,7 +30,7 @@ def harm_done(turn: Turn) -> list[Symptom]:
     made = {(change.resource, change.path) for change in fix.judged[0].changes}
     with turn.services.sources(turn.situation.app) as sources:
         checkout = sources.checkout(proposal.pull.repository)
-        ends = (_base_of(turn, proposal), proposal.merge_commit or checkout.head)
+        ends = (incident.base_of(proposal), proposal.merge_commit or checkout.head)
         before, merged = (checkout.moved(sources.deployed, end) for end in ends)
         baseline = Baseline(revisions=before, seen_healthy=False)
         case = Case(turn.view, sources, new, baseline, turn.services.redactor, list, may_guess=False)
@@ -85,7 +85,7 @@ def _candidate(turn: Turn, case: Case, proposal: Proposal) -> Candidate:
 
 def _without_the_fix(turn: Turn, checkout: Checkout, proposal: Proposal) -> dict[str, str | None]:
     """A three-way merge from the fix as it was proposed: that holds for a squash too, and keeps later commits."""
-    repository, base = checkout.repository, _base_of(turn, proposal)
+    repository, base = checkout.repository, turn.incident.base_of(proposal)
     if repository.resolve(proposal.head) is None:  # Its branch was deleted.
         repository.fetch_pull(proposal.pull.number)
     fixed = combine(repository, (proposal.head, base))
@@ -97,7 +97,3 @@ def _without_the_fix(turn: Turn, checkout: Checkout, proposal: Proposal) -> dict
     if (reverted := repository.merge(*sides)) is None:
         raise PermanentError("later commits have changed the same lines.")
     return {path: text_at(repository, reverted, path) for path in paths}
-
-
-def _base_of(turn: Turn, proposal: Proposal) -> str:
-    return turn.incident.candidate_of(proposal).patches[0].onto[-1]

@@ -51,7 +51,7 @@ def merged_summary(
 
 def revise(turn: Turn, incident: Incident) -> Cost:
     """After an incident that needed the agent: propose the summary, with the code of what failed explored."""
-    if not any(attempt.origin == "agent" for attempt in incident.attempts):
+    if not incident.needed_the_agent:
         return Cost()
     path, key, cost = _path(turn), f"architecture after {incident.id}", Cost()
     proposed: list[str | None] = []
