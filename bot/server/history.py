@@ -149,9 +149,6 @@ def _moments(incident: Incident) -> Iterator[Moment]:
 def _attempted(attempt: Attempt) -> Moment:
     finder = FINDERS.get(attempt.origin, attempt.origin)
     if attempt.candidate is None or attempt.verdict is None:
-        # An agent's attempt is saved before it begins, with a note for the case that it never ends.
-        if not attempt.seconds:
-            return Moment(attempt.at, f"{finder} started")
         return Moment(attempt.at, f"{finder}: no fix", clip(attempt.note, 200))
     tone = "good" if attempt.passed else "bad"
     return Moment(attempt.at, f"{finder}: {attempt.verdict.level}", clip(attempt.candidate.title, 200), tone)
