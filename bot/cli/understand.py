@@ -98,13 +98,12 @@ def run(path: Path, *, name: str | None, values: Sequence[Path], use_model: bool
 
 
 def _expedition(summary: Summary, settings: Settings, root: Path) -> Expedition | None:
-    if not (settings.anthropic_api_key or settings.anthropic_base_url):
-        return None
     from bot.cli.wiring_forge import recorded_model
 
-    model = recorded_model(settings, summary.redactor)
+    if (model := recorded_model(settings, summary.redactor)) is None:
+        return None
     limits = load_policies(lambda path: _read(root, root / path)).limits
-    return Expedition(summary, model, limits, partial(_tell, summary.redactor)) if model and limits.attempts else None
+    return Expedition(summary, model, limits, partial(_tell, summary.redactor)) if limits.attempts else None
 
 
 def _refuse_to_forget(page: Page, unread: dict[str, str]) -> None:

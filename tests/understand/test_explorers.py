@@ -1,5 +1,7 @@
 import json
+import os
 
+from bot.adapters.claude import Claude
 from bot.adapters.git import git
 from bot.agents.explorer_plan import COMPONENTS_OF_AN_EXPLORER
 from tests.scripted_model import calls, error
@@ -22,6 +24,14 @@ def test_a_small_codebase_takes_one_call_and_a_second_run_none(shop, roles):
     assert "A shop that sells things" in shop.page
     report = shop.understand()
     assert (report["changed"], report["model_calls"]) == (False, 0)
+
+
+def test_a_model_in_a_cloud_needs_none_of_anthropics_variables(shop, roles, monkeypatch):
+    scripted = Claude("claude-x", "none", os.environ["ANTHROPIC_BASE_URL"])
+    monkeypatch.setattr("bot.cli.wiring_forge.Claude", lambda *_: scripted)
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    monkeypatch.setenv("SDO_MODEL_PROVIDER", "bedrock")
+    assert explore(shop, roles)["unexplored"] == []
 
 
 def test_a_new_setting_costs_no_call_and_new_code_only_its_own_notes(shop, roles):
