@@ -4,8 +4,8 @@ import json
 import time
 
 from bot.adapters.pool_cluster import PoolCluster
-from bot.adapters.pool_stage import POLL_SECONDS, RUNNER, NamespaceStage
-from bot.domain.stages import NoRehearsalError
+from bot.adapters.pool_stage import POLL_SECONDS, NamespaceStage
+from bot.domain.stages import RUNNER, NoRehearsalError
 from bot.domain.values import Json, dig
 
 POLICY = "sdo-seal"

@@ -13,10 +13,9 @@ from bot.adapters.pool_lease import Lease
 from bot.domain.errors import TemporaryError
 from bot.domain.ports import Environment
 from bot.domain.resources import ResourceId
-from bot.domain.stages import STAGE_KINDS, NoRehearsalError, RefusedError
+from bot.domain.stages import RUNNER, STAGE_KINDS, NoRehearsalError, RefusedError
 from bot.domain.values import Json, dig
 
-RUNNER = "sdo-runner"
 START_SECONDS = 90  # The first on a node pulls the image.
 POLL_SECONDS = 0.1
 HOPELESS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerError")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bot.diagnosis.view import ClusterView
 from bot.domain.resources import ResourceId
+from bot.domain.stages import RUNNER
 from bot.domain.values import Json, dig
 from bot.rehearsal.scenes import Scene
 
@@ -53,5 +54,5 @@ class Still:
 
 def _staged(scene: Scene, kind: tuple[str, str]) -> Iterator[Json]:
     for item in scene.stage.environment.objects(*kind, scene.stage.namespace):
-        if not item["metadata"]["name"].startswith("sdo-runner"):
+        if not item["metadata"]["name"].startswith(RUNNER):
             yield json.loads(scene.at_home(json.dumps(item)))

@@ -28,6 +28,7 @@ from bot.knowledge.checks import paths_of, read_checks, with_checks
 from bot.knowledge.postmortems import app_folder
 from bot.phases.deploy import Deployment, Rehearse
 from bot.phases.deploy_proposal import Proposal
+from bot.phases.gate import refuse_if_paused
 from bot.rehearsal import wishes
 from bot.rehearsal.scenes import Clock
 
@@ -56,6 +57,7 @@ def _propose(
     home = replace(proposal, repository=settings.sdo_home or proposal.repository)
     is_at_home = home.repository.lower() == proposal.repository.lower()
     home = proposal if is_at_home else home
+    refuse_if_paused(home.policies)
     proposal.require_free()
     if thread := proposal.taken_over():
         report = {
@@ -129,7 +131,7 @@ def _summary(folder: Folder, key: AppKey, home: Proposal, templater: Programs, r
 
 
 def _rehearsal(settings: Settings, bench: Bench, redactor: Redactor) -> Rehearse | str:
-    wished = bench.policies.file(wishes.FILE, wishes.RehearsalFile).value.of(bench.key)
+    wished = wishes.of(bench.policies, bench.key)
     try:
         return FirstRun(bench.key, connect_pool(settings), wished, redactor, images_of(bench.first), Clock())
     except PermanentError as error:

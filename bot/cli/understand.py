@@ -23,7 +23,7 @@ from bot.knowledge.architecture.codebase import FOREIGN, Codebase, Disk
 from bot.knowledge.architecture.forms import Reading
 from bot.knowledge.architecture.page import Page
 from bot.knowledge.architecture.summary import FILE, INTRODUCTION, Summary
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.reports.templating import count, spend
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._\-]{0,252}")
@@ -102,7 +102,7 @@ def _expedition(summary: Summary, settings: Settings, root: Path) -> Expedition 
 
     if (model := recorded_model(settings, summary.redactor)) is None:
         return None
-    limits = load_policies(lambda path: _read(root, root / path)).limits
+    limits = Policies(lambda path: _read(root, root / path)).limits
     return Expedition(summary, model, limits, partial(_tell, summary.redactor)) if limits.attempts else None
 
 

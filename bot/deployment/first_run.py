@@ -12,7 +12,7 @@ from bot.domain.checks import Check
 from bot.domain.destinations import Unseen
 from bot.domain.errors import SdoError
 from bot.domain.resources import Rendering
-from bot.domain.stages import Pool
+from bot.domain.stages import RUNNER, Pool
 from bot.domain.symptoms import Ailment, Symptom
 from bot.rehearsal import accounts
 from bot.rehearsal.dials import dials
@@ -101,7 +101,7 @@ class FirstRun:
         return [
             (pod["metadata"]["name"], status["name"], status["restartCount"])
             for pod in stage.environment.objects("", "Pod", stage.namespace)
-            if not pod["metadata"]["name"].startswith("sdo-runner")
+            if not pod["metadata"]["name"].startswith(RUNNER)
             for key in ("initContainerStatuses", "containerStatuses")
             for status in pod.get("status", {}).get(key) or ()
         ]

@@ -8,6 +8,7 @@ from bot.domain.ports import Environment
 from bot.domain.resources import ResourceId
 from bot.domain.values import Json
 
+RUNNER = "sdo-runner"  # Begins the name of each pod that a stage runs for SDO, and not for the application.
 # All that a stage takes, with each kind's API version and plural. A controller outside would act on anything else.
 STAGE_KINDS = {
     "Deployment": ("apps/v1", "deployments"),

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from bot.domain.applications import AppKey
 from bot.domain.candidates import Origin
-from bot.domain.errors import PermanentError, RenderError
+from bot.domain.errors import RenderError
 from bot.domain.incidents import Incident
 from bot.domain.symptoms import PHRASES
 from bot.domain.values import Json, Value
@@ -30,10 +30,6 @@ _ESCAPE = re.compile(r"(`+).+?\1|\\([!-~])")
 
 Outcome = Literal["cured", "unconfirmed", "rejected", "failed"]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
-
-
-class DamagedError(PermanentError):
-    """A page of kb/ cannot be read as it stands."""
 
 
 class Failure(Value):

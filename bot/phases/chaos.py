@@ -26,7 +26,7 @@ from bot.manifests.workspace import FileError
 from bot.phases import understand
 from bot.phases.chaos_lessons import Notebook, cures
 from bot.phases.chaos_sandbox import Sandbox, offered
-from bot.phases.gate import PAUSED, Gate
+from bot.phases.gate import Gate, refuse_if_paused
 from bot.phases.home import Home
 from bot.phases.knowledge import Courier
 from bot.phases.references import as_symptom
@@ -93,8 +93,7 @@ class Budget:
 def chaos(services: Services, home: Home, app: Application, plan: Plan, audience: Audience, clock: Clock) -> Result:
     """What was learned before a failure is still proposed. If no fault was played at all, the failure is raised."""
     home.refresh(max_age=0)
-    if home.policies.paused:
-        raise PermanentError(PAUSED)
+    refuse_if_paused(home.policies)
     budget, gate, result = Budget(services.model, plan), Gate(services), Result()
     services = replace(services, model=budget if services.model else None)
     limits = home.policies.limits_of(app.key)

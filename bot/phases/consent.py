@@ -6,11 +6,10 @@ from threading import Lock
 from typing import Literal
 
 from bot.domain.applications import AppKey
-from bot.domain.errors import PermanentError
 from bot.domain.forge import ThreadRef
 from bot.domain.steps import Step
 from bot.domain.values import Value
-from bot.phases.gate import PAUSED, Gate
+from bot.phases.gate import Gate, refuse_if_paused
 from bot.phases.home import Home
 from bot.phases.services import Services
 from bot.phases.turn import Turn
@@ -65,8 +64,8 @@ class Consent:
     def holds_back(self, turn: Turn, step: Step, *, asked: bool) -> bool:
         """Whether the application is only observed. Its symptoms are then logged, as they change."""
         situation, key = turn.situation, turn.situation.app.key
-        if asked and turn.home.policies.paused and not turn.services.dry_run:
-            raise PermanentError(PAUSED)
+        if asked and not turn.services.dry_run:
+            refuse_if_paused(turn.home.policies)
         if asked or self._modes.get(key) == "propose":
             return False
         news = "; ".join(symptom.headline for symptom in situation.wellbeing.confirmed[:5])

@@ -15,7 +15,7 @@ from bot.phases.deploy import Outcome
 from bot.phases.gate import Gate
 from bot.phases.knowledge import AUTHOR
 from bot.phases.services import ForgeServices
-from bot.policy.policies import Policies, load_policies
+from bot.policy.policies import Policies
 from bot.reports.markdown import still_inert
 from bot.reports.templating import render
 from bot.reports.threads import Post, title
@@ -50,7 +50,7 @@ class Proposal:
 
     @property
     def policies(self) -> Policies:
-        return load_policies(self.read)
+        return Policies(self.read, paused=self.services.paused)
 
     def read(self, path: str) -> bytes | None:
         return self._git.read(self.head, path)

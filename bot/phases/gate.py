@@ -8,6 +8,7 @@ from bot.domain.candidates import Verdict
 from bot.domain.errors import PermanentError, SdoError
 from bot.domain.forge import Comment, StatusState, Thread, ThreadRef
 from bot.phases.services import ForgeServices
+from bot.policy.policies import Policies
 from bot.reports.markdown import shortened, still_inert
 from bot.reports.threads import Post, status_description
 
@@ -139,6 +140,12 @@ class Gate:
         if (thread.title, thread.body.strip()) != (title, body):
             self._forge.edit(thread.ref, title=title, body=body)
         return thread
+
+
+def refuse_if_paused(policies: Policies) -> None:
+    """For work that a person asks for, before it spends or writes anything."""
+    if policies.paused:
+        raise PermanentError(PAUSED)
 
 
 def written_by_sdo(comment: Comment) -> bool:

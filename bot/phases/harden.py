@@ -123,7 +123,7 @@ def draft(turn: Turn, incident: Incident | None, courtesy: Courtesy) -> tuple[Pr
     with services.sources(app) as sources, courtesy.stage() as stage:
         rendering = sources.render(sources.deployed)
         redactor = services.redactor.knowing([*(pod.manifest for pod in turn.view.pods), *rendering.values()])
-        wished = home.policies.file(wishes.FILE, wishes.RehearsalFile).value.of(app.key)
+        wished = wishes.of(home.policies, app.key)
         trial = Trial(production=turn.view, redactor=redactor, candidate=rendering, broken=rendering, wishes=wished)
         workspace = sources.workspace()
         commission = Commission(

@@ -19,7 +19,7 @@ from bot.knowledge.library import Library
 from bot.knowledge.shelf import Shelf
 from bot.phases.gate import Gate
 from bot.phases.services import ForgeServices
-from bot.policy.policies import Policies, load_policies
+from bot.policy.policies import Policies
 
 STATE = "refs/sdo/state"
 PUSH_TRIES = 4
@@ -74,7 +74,7 @@ class Home:
         with self._lock:
             if self._policies is None or self._policies[0] != self.head:
                 read = partial(self.repository.read, self.head)
-                self._policies = self.head, load_policies(read, paused=self._services.paused)
+                self._policies = self.head, Policies(read, paused=self._services.paused)
             return self._policies[1]
 
     def checks_path(self, key: AppKey) -> str | None:

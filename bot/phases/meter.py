@@ -14,7 +14,7 @@ from bot.domain.caps import Charge, Ledger, usage
 from bot.domain.conversation import Reply, Request
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.ports import Model
-from bot.phases.gate import PAUSED
+from bot.phases.gate import refuse_if_paused
 from bot.phases.home import Home
 from bot.phases.services import Services
 from bot.phases.shares import Shares
@@ -72,8 +72,7 @@ class Meter:
     def _room(self, account: "Account", asked: int) -> int:
         """For the reply."""
         policies = account.home.policies
-        if policies.paused:
-            raise PermanentError(PAUSED)
+        refuse_if_paused(policies)
         self._ledgers.of(account.home)
         ledgers = {home: self._charged(home, ledger) for home, ledger in self._ledgers.all().items()}
         spent = {"daily_tokens": usage(ledgers.values(), self._now()).daily_tokens}

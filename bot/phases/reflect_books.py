@@ -7,7 +7,7 @@ from posixpath import normpath
 from bot.domain.errors import PermanentError, TemporaryError
 from bot.domain.values import Value
 from bot.knowledge import postmortems
-from bot.phases.gate import PAUSED, Gate
+from bot.phases.gate import Gate, refuse_if_paused
 from bot.phases.home import Home
 from bot.phases.knowledge import REFLECTION, Courier, Rewrite
 from bot.phases.services import ForgeServices
@@ -25,8 +25,8 @@ class Books:
         self.services, self.gate, self.now = services, Gate(services), services.now()
         self.home = Home(repository, services, self.gate)
         self.home.refresh(max_age=0)
-        if self.home.policies.paused and not services.dry_run:
-            raise PermanentError(PAUSED)
+        if not services.dry_run:
+            refuse_if_paused(self.home.policies)
         self.ledger = self._stored()
         self._courier = Courier(self.home, self.gate, services)
 

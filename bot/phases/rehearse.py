@@ -46,7 +46,7 @@ def trial_of(case: Case, after: Rendering, home: Home, *, undo: bool = False) ->
         checks=[Repeated(name=c.name, steps=c.steps) if c.name in fickle else c for c in home.checks(key)],
         undo=undo,
         unmended=[symptom for symptom in case.symptoms if symptom.reference in left],
-        wishes=home.policies.file(wishes.FILE, wishes.RehearsalFile).value.of(key),
+        wishes=wishes.of(home.policies, key),
     )
 
 

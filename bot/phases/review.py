@@ -15,6 +15,7 @@ from bot.domain.forge import Thread, ThreadRef
 from bot.manifests.workspace import Checkout, FileError, Sources, combine
 from bot.phases import checks
 from bot.phases.ci import ci_result
+from bot.phases.gate import refuse_if_paused
 from bot.phases.judge import Judge
 from bot.phases.operator import Operator
 from bot.phases.services import Services
@@ -51,6 +52,8 @@ def review(operator: Operator, ref: ThreadRef, *, trust: bool) -> Review:
         conflict = checks.result("Rendering", f"It conflicts with `{pull.base}`.", "")
         return Review(pull, Verdict(commit=pull.head, results=(conflict,)), Cost())
     turns = [(turn, changed) for app, changed in reached if (turn := _looked_at(operator, app))]
+    for turn, _ in turns if not services.dry_run else ():
+        refuse_if_paused(turn.home.policies)
     # An edit that changes nothing is harmless, unless it was the repair that an application is waiting for.
     chosen = [turn for turn, changed in turns if changed] or [turn for turn, _ in turns if turn.symptoms]
     results: list[CheckResult] = []

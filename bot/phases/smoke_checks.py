@@ -130,7 +130,7 @@ class SmokeChecks:
             candidate=after,
             broken=before,
             checks=[check for check in home.checks(key) if not check.runs_live],
-            wishes=home.policies.file(wishes.FILE, wishes.RehearsalFile).value.of(key),
+            wishes=wishes.of(home.policies, key),
         )
         with self._courtesy.stage() as stage:
             found = regressions(trial, stage, clock)

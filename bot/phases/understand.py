@@ -18,10 +18,10 @@ from bot.domain.symptoms import Symptom
 from bot.knowledge.architecture.codebase import Codebase
 from bot.knowledge.architecture.components import Component
 from bot.knowledge.architecture.forms import Form, facts_of, traced
-from bot.knowledge.architecture.page import Page
+from bot.knowledge.architecture.page import DamagedError, Page
 from bot.knowledge.architecture.source_map import SourceMap
 from bot.knowledge.architecture.summary import FILE, Summary
-from bot.knowledge.postmortems import DamagedError, app_folder
+from bot.knowledge.postmortems import app_folder
 from bot.manifests.workspace import Sources, Workspace
 from bot.phases.knowledge import propose_knowledge
 from bot.phases.turn import Turn

@@ -137,10 +137,6 @@ class Policies:
         return self._files[name]
 
 
-def load_policies(read: Reader, *, paused: bool = False) -> Policies:
-    return Policies(read, paused=paused)
-
-
 def names(patterns: Iterable[str], key: AppKey) -> bool:
     return any(fnmatchcase(str(key) if "/" in pattern else key.name, pattern) for pattern in patterns)
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from bot.domain.applications import AppKey
 from bot.domain.values import Json, Value, dig
+from bot.policy.policies import Policies
 
 FILE = "rehearsal.yaml"
 
@@ -37,5 +38,7 @@ class RehearsalFile(Value):
     format: Literal[1] = 1
     applications: dict[str, Wishes] = Field(default_factory=dict)
 
-    def of(self, key: AppKey) -> Wishes:
-        return self.applications.get(str(key)) or self.applications.get(key.name) or Wishes()
+
+def of(policies: Policies, key: AppKey) -> Wishes:
+    applications = policies.file(FILE, RehearsalFile).value.applications
+    return applications.get(str(key)) or applications.get(key.name) or Wishes()

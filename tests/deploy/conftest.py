@@ -10,7 +10,7 @@ from bot.adapters.templater import Programs
 from bot.cli.main import app
 from bot.deployment.bench import Bench
 from bot.domain.applications import AppKey
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 
 
 class Project:
@@ -76,5 +76,5 @@ def project(tmp_path):
 
 @pytest.fixture
 def bench(tmp_path):
-    policies = load_policies(lambda _: None)
+    policies = Policies(lambda _: None)
     return lambda files: Bench(files, AppKey("argocd", "shop"), Programs(tmp_path / "tools"), policies)

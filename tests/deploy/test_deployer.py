@@ -187,3 +187,12 @@ def test_a_home_repository_gives_the_policies_and_gets_the_pages(clone, model, d
         for each in (tmp_path / "github/acme/shop.git", tmp_path / "github/acme/home.git")
     ]
     assert folders == [{"deploy"}, {"kb"}]
+
+
+def test_nothing_is_spent_or_proposed_while_the_policies_pause_it(clone, deployer):
+    clone.write({"policies/applications.yaml": "paused: true\n"})
+    for command in ("add .", "commit -m Pause"):
+        git(clone.root, *command.split())
+    with pytest.raises(PermanentError, match="paused"):
+        clone.sdo()
+    assert deployer.requests == []

@@ -112,3 +112,11 @@ def test_a_conflict_fails_it(world, judge):
 def test_a_closed_pull_request_is_not_judged(world, judge):
     with pytest.raises(PermanentError, match="is closed"):
         judge((CART, "replicas: 1", "replicas: 2"), meanwhile=lambda pull: world.forge.close(pull.ref))
+
+
+def test_it_judges_nothing_while_the_policies_pause_it(world, model, judge):
+    world.commit("Pause", files={"policies/applications.yaml": "repair: ['*']\npaused: true"})
+    world.mistype_redis()
+    with pytest.raises(PermanentError, match="paused"):
+        judge(CURE)
+    assert (model.roles["judge"].requests, world.comments(world.threads[0])) == ([], [])

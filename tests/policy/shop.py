@@ -8,7 +8,7 @@ from bot.manifests.paths import descend, with_value
 from bot.manifests.yaml import load_all
 from bot.policy.differences import Change
 from bot.policy.objections import objections
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.policy.rules import rules_for
 
 KEY = AppKey("argocd", "shop")
@@ -43,7 +43,7 @@ def renamed(old, new, rendering=SHOP):
 
 
 def policies(**files):
-    return load_policies({f"policies/{name}.yaml": text.encode() for name, text in files.items()}.get)
+    return Policies({f"policies/{name}.yaml": text.encode() for name, text in files.items()}.get)
 
 
 def refusing(before, after, healthy=None, rules="", key=KEY):

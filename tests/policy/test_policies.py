@@ -1,14 +1,14 @@
 import pytest
 
 from bot.domain.applications import AppKey
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.policy.user_files import MAX_BYTES, UserFileError
 
 SHOP = AppKey("team", "shop")
 
 
 def load(**files):
-    return load_policies({f"policies/{name}.yaml": content for name, content in files.items()}.get)
+    return Policies({f"policies/{name}.yaml": content for name, content in files.items()}.get)
 
 
 def test_the_defaults_opt_nothing_in():
@@ -83,9 +83,9 @@ def test_a_mistake_is_named_with_its_file_and_line(name, content, message):
 
 def test_either_extension_will_do_but_not_both():
     files = {"policies/limits.yml": b"steps: 7"}
-    assert load_policies(files.get).limits_of(SHOP).steps == 7
+    assert Policies(files.get).limits_of(SHOP).steps == 7
     with pytest.raises(UserFileError, match="keep one"):
-        load_policies((files | {"policies/limits.yaml": b""}).get)
+        Policies((files | {"policies/limits.yaml": b""}).get)
 
 
 def test_observing_wins_over_repairing():

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from bot.agents.researcher import Researcher
 from bot.agents.researcher_web import FETCH, SEARCH
 from bot.diagnosis.redaction import Redactor
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.reflection.ledger import Ledger
 from bot.reflection.lessons import Lessons
 from bot.reflection.research import Commission
@@ -50,7 +50,7 @@ def run(model):
         model.roles["scout"].script = list(scout)
         ledger, sources = Ledger(proposals=tuple(earlier)), Sources(sources=tuple(index))
         commission = Commission(question, record(30, OLD, NEW), [], ledger, Lessons(format=1), sources, use_web)
-        limits = load_policies(lambda _: None).limits
+        limits = Policies(lambda _: None).limits
         researcher = Researcher(commission, model.client, limits, Redactor([SECRET]))
         research, run.index = researcher.research(["kb/apps/shop/checks.yaml"], lambda _: None)
         run.results, run.errands = model.roles["researcher"].results, model.roles["scout"].requests

@@ -16,7 +16,7 @@ from bot.domain.incidents import AppRecord, Healthy, Incident
 from bot.domain.resources import ResourceId
 from bot.domain.steps import Situation, Step, Wellbeing
 from bot.domain.symptoms import Ailment, Symptom
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.server import dispatcher, failures, pacing
 from bot.server.dispatcher import REPAIR, ROUTINE, URGENT, WORKERS, Dispatcher
 from bot.server.pacing import Round, look_again_in
@@ -29,7 +29,7 @@ SHOP, BANK = (
     for name in ("shop", "bank")
 )
 CRASH = Symptom(ailment=Ailment.CRASH_LOOP, resource=ResourceId("apps", "Deployment", "shop", "cart"), message="")
-QUIET = Situation(NOW, SHOP, Wellbeing(), AppRecord(), None, load_policies({}.get).limits, has_model=False)
+QUIET = Situation(NOW, SHOP, Wellbeing(), AppRecord(), None, Policies({}.get).limits, has_model=False)
 
 
 class HastyQueue(KeyedQueue):

@@ -13,7 +13,7 @@ from bot.agents.tools import Conclusion, Tool
 from bot.cli.terminal import start_logging
 from bot.diagnosis.redaction import Redactor
 from bot.domain import subject
-from bot.policy.policies import load_policies
+from bot.policy.policies import Policies
 from bot.server.metrics import Metrics
 from tests.scripted_model import ScriptedModel, calls
 
@@ -33,7 +33,7 @@ def converse(tmp_path):
         def converse(wrap=lambda model: model):
             scripted.script = [calls(("finish", {"note": f"the password is {SECRET}"}))]
             model = wrap(RecordedModel(Claude("scripted", "no-key", scripted.url), tmp_path / "records", REDACT))
-            limits = load_policies(lambda _: None).limits
+            limits = Policies(lambda _: None).limits
             return Conversation(model, "You are the repairer of SDO.", [Tool(finish)], limits, REDACT, "repairer").run(
                 "Say something."
             )

@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from bot.knowledge.architecture.page import Page, Section
-from bot.knowledge.postmortems import DamagedError
+from bot.knowledge.architecture.page import DamagedError, Page, Section
 
 
 def test_peoples_lines_outlast_a_rewrite_while_the_facts_move_on(shop):

@@ -13,14 +13,18 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
+from bot.domain.errors import PermanentError
 from bot.domain.values import Value
 from bot.knowledge.architecture.codebase import digest
-from bot.knowledge.postmortems import DamagedError
 
 MAX_BYTES = 4_000_000
 END = "<!-- sdo:end -->"
 _MARKER = re.compile(r"\s*<!--\s*sdo:(?P<word>\w+)(?P<rest>.*)")
 _CONFLICT = re.compile(r"(<{7}|>{7}) ")
+
+
+class DamagedError(PermanentError):
+    """A page cannot be read as it stands."""
 
 
 class Marker(Value):
