@@ -138,3 +138,11 @@ def test_names_cannot_break_the_diagram():
 def test_components_that_call_each_other_start_together():
     needs = {"a": {"b"}, "b": {"a", "db"}, "db": set(), "web": {"a", "elsewhere"}}
     assert list(start_order(needs)) == [["db"], ["a", "b"], ["web"]]
+
+
+@pytest.mark.parametrize(("image", "is_its_code"), [("acme/shop-api:1", True), ("acme/weather-api:1", False)])
+def test_an_image_named_after_the_application_and_a_folder_is_built_from_that_folder(project, image, is_its_code):
+    files = {"api/Dockerfile": "FROM python:3.12", "api/main.py": "import os\nos.environ['REGION']"}
+    project.write(files | {"compose.yaml": f"services: {{backend: {{image: '{image}'}}}}"})
+    backend = next(each for each in project.understand()["components"] if each["name"] == "backend")
+    assert (backend["source"] == ["api"]) is is_its_code

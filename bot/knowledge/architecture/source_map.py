@@ -54,7 +54,7 @@ class SourceMap:
 
     def place(self, component: Component) -> None:
         """By its command, which tells apart components of one image; else by the name of its image, or its own."""
-        found = next((self._folders[key] for key in _names(component) if key in self._folders), None)
+        found = next((self._folders[key] for key in _names(component, self._application) if key in self._folders), None)
         if found and not component.source:
             folder, dockerfile = max(found, key=lambda each: self._closeness(each[0]))
             component.source, component.build = [folder], self._build(dockerfile) if dockerfile else None
@@ -138,15 +138,18 @@ def _variables(path: str, text: str) -> Iterator[str]:
     return (match["name"] for pattern in patterns for match in pattern.finditer(text))
 
 
-def _names(component: Component) -> Iterator[str]:
+def _names(component: Component, application: str) -> Iterator[str]:
     """Images are often named after the project and then the service: `shop-cart`."""
     image = _repository(component.images[0]) if component.images else component.name
     yield _key(image)
     if _key(component.name) in _key(image) or _key(image) in _key(component.name):
         yield _key(component.name)
     words = re.split(r"[\-_]", image)
-    tails: Iterable[str] = ("".join(words[start:]) for start in range(1, len(words)))
-    yield from (_key(tail) for tail in tails if _key(tail) in _key(component.name))
+    project = set(re.split(r"[\-_]", application))
+    for start in range(1, len(words)):
+        tail = _key("".join(words[start:]))
+        if tail in _key(component.name) or project.issuperset(words[:start]):
+            yield tail
 
 
 def _repository(image: str) -> str:
