@@ -25,8 +25,9 @@ _CAUSE = re.compile(r"^(?:panic:|Caused by:|Exception in|[\w.$]+(?:Error|Excepti
 _FRAME = re.compile(r'\s+(?:at |\.\.\. \d)|\s+File "|\s+\S+\.go:\d|goroutine \d|created by |[\w./*()\-]+\(.*\)$')
 _REQUEST = re.compile(r'\b(?:GET|HEAD|POST|PUT|PATCH|DELETE)\s+"?/')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_POD_SUFFIX = r"(?<=-)[bcdfghj-np-tv-xz24-9]{5}\b"  # Kubernetes leaves out vowels and their look-alikes.
 # Times, counters, addresses and ids differ between repeats. An HTTP error status is the message itself.
-_VARYING = re.compile(rf"(?P<status>{_STATUS})|\b(?=[a-f]*+\d)[0-9a-f]{{4,}}+\b|\d++")
+_VARYING = re.compile(rf"(?P<status>{_STATUS})|{_POD_SUFFIX}|\b(?=[a-f]*+\d)[0-9a-f]{{4,}}+\b|\d++")
 # `10.0.0.7`, `db:5432`, `port 5432` or `redis-1`; not the near end of `10.0.0.9:51234->10.0.0.7:5432`.
 _PEER = re.compile(
     r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?+(?!->)|port\W{1,3}\d+)|\b[a-z][\w.\-]*+:\d+|[a-z]-\d\d?\b"

@@ -33,6 +33,12 @@ def test_repeats_are_counted_where_they_last_appeared():
     assert folded(retries[0], "config loaded", *retries[1:]) == f"config loaded\n{retries[-1]}  [x49]"
 
 
+def test_refusals_that_differ_only_in_a_generated_name_are_one():
+    refusals = [f'Error creating: pods "prober-{end}" is forbidden' for end in ("pdwz8", "8r6zl", "twqxn", "56rdj")]
+    other = 'Error creating: pods "prober-admin" is forbidden'
+    assert folded(*refusals, other) == f"{refusals[-1]}  [x4]\n{other}"
+
+
 def test_a_python_traceback_keeps_its_error_and_the_line_that_raised_it():
     frames = [line for word in WORDS for line in (f'  File "/app/{word}.py", line 3, in {word}', f"    {word}()")]
     end = ['  File "/app/main.py", line 9, in start', '    os.environ["REDIS_URL"]', "KeyError: 'REDIS_URL'"]
