@@ -84,7 +84,7 @@ def brief(assignment: Assignment, rendering: Rendering, code: str) -> str:
         heads=case.sources.heads,
         resources=list(rendering),
         ready=sorted(workload.name for workload in ready - failing),
-        constraints=_constraints(case),
+        constraints=constraints(case),
         images=ImageTools(case, assignment.registry).briefing(_doubtful_images(case)),
         shared=shared_changes(case),
         changed_files=case.changed_files(),
@@ -158,7 +158,7 @@ def _doubtful_images(case: Case) -> set[str]:
     return {image for image in failing if image in messages} | (failing - images_in(healthy or broken))
 
 
-def _constraints(case: Case) -> dict[str, object] | None:
+def constraints(case: Case) -> dict[str, object] | None:
     """What bounds a request for more, where that may be the fix. None if it is not, or cannot be read."""
     if case.view.whole_cluster and any(symptom.ailment in ABOUT_RESOURCES for symptom in case.symptoms):
         with suppress(SdoError):

@@ -4,12 +4,13 @@ It is given the evidence and the change, and nothing that the change's author sa
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from bot.agents.brief import constraints
 from bot.agents.cluster_tools import ClusterTools
 from bot.agents.field_tools import find_resource
 from bot.agents.file_tools import FileTools, code_changes
@@ -22,7 +23,7 @@ from bot.domain.code import Registry
 from bot.domain.forge import Comment
 from bot.domain.limits import Limits
 from bot.domain.ports import Model
-from bot.domain.resources import FieldChange, Rendering
+from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.manifests import yaml
 from bot.manifests.workspace import Workspace
 from bot.reports.templating import render
@@ -30,6 +31,7 @@ from bot.reports.templating import render
 CHECK = "Intent"
 MOST_STEPS = 6
 NAMED_KINDS, NAMED_CHARACTERS, MOST_NAMED = ("ConfigMap", "Service"), 1000, 3
+WHOLE_CHARACTERS, MOST_WHOLE = 2500, 2
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=1000)]
 
 
@@ -38,6 +40,7 @@ class Hearing:
     case: Case
     workspace: Workspace  # With the change applied.
     edited: Sequence[str]
+    changed: Collection[ResourceId]
     diff: str
     remarks: Sequence[Comment]  # From people who may write.
     registry: Registry | None
@@ -64,6 +67,8 @@ def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, 
         code_changes=code_changes(case),
         edited=hearing.edited,
         diff=hearing.diff,
+        whole=_whole(hearing.changed, rendering),
+        constraints=constraints(case),
         named=_named_by(hearing.diff, rendering),
         images=ImageTools(case, hearing.registry).briefing(images_in(rendering) - images_in(case.broken or rendering)),
         remarks=hearing.remarks,
@@ -79,6 +84,12 @@ def ruled(
     if isinstance(run.conclusion, CheckResult):
         return run.conclusion, run
     return CheckResult(check=CHECK, outcome="not run", detail=run.note), run
+
+
+def _whole(changed: Collection[ResourceId], rendering: Rendering) -> list[str]:
+    """Whether a change is right often turns on a probe, a limit or a count that the diff does not reach."""
+    texts = (yaml.dump(each) for id_, each in rendering.items() if id_ in changed)
+    return [text for text in texts if len(text) <= WHOLE_CHARACTERS][:MOST_WHOLE]
 
 
 def _named_by(diff: str, rendering: Rendering) -> list[str]:

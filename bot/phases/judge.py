@@ -131,6 +131,7 @@ class Judge:
             case=self._case,
             workspace=self._sources.workspace({effect.checkout.name: effect.merged}),
             edited=[effect.checkout.prefix + path for path in effect.edited],
+            changed={change.resource for change in candidate.changes},
             diff=candidate.rendered_diff,
             remarks=commands.remarks(services.forge, situation.incident) if situation.incident else (),
             registry=services.registry,

@@ -36,6 +36,7 @@ def test_a_persons_fix_is_judged_against_the_symptom_without_their_words(world, 
     assert results["References"]["detail"].startswith("1 mended")
     (brief,) = model.roles["judge"].briefs
     assert ("Keep carts for an hour" in brief, "Trust me" in brief, "My change" in brief) == (True, False, False)
+    assert "livenessProbe" in brief.partition("as it would then be")[2]
     assert "kind: Service" in brief.partition("occur in the new lines")[2]
     assert len(world.threads) == 1
 
