@@ -75,7 +75,7 @@ class Candidate(Value):
     @property
     def defeats_its_commit(self) -> bool:
         """An undo that leaves nothing of a commit has taken back what that commit was for."""
-        return self.mitigation and bool(self.culprit and self.signature) and not self.kept
+        return self.mitigation and bool(self.culprit and self.rendered_diff) and not self.kept
 
     def is_doubtful(self, symptoms: Sequence[Symptom]) -> bool:
         """It is worth offering, and worth the agent's looking for better."""

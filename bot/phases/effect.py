@@ -40,12 +40,14 @@ class Effect:
     def described(self, candidate: Candidate) -> Candidate:
         reference, shown = self._case.masked(self.reference), self._case.masked(self.after)
         changed, rendered = changes(reference, shown), self.before is not None
+        # A commit that does not render shows what it was for only in what an undo leaves of it.
+        kept = changed if candidate.mitigation and not rendered else self._kept(candidate, shown)
         described = candidate.but(
             changes=tuple(changed[:STORED_CHANGES]),
             # Where nothing rendered before, the edit itself is what a reviewer needs to see.
             rendered_diff=clip(unified(reference, shown) if rendered else self._source_diff(), STORED_DIFF),
             signature=_signature(changed) if rendered else "",
-            kept=tuple(self._kept(candidate, shown)[:STORED_CHANGES]),
+            kept=tuple(kept[:STORED_CHANGES]),
         )
         advice = (*keep_it_out(self._case, described), *follow_ups(self._case, described, self.after))
         return described.but(advice=advice)

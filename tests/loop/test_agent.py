@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from bot.domain.applications import Condition
 from tests.loop.world import CART
 from tests.scripted_model import Answer, calls, edit, error, escalate, message, propose, says
 
@@ -51,6 +52,19 @@ def test_after_undoing_a_whole_commit_the_agent_goes_on_to_keep_it(world, model)
     assert "Put the wanted change back" in model.briefs[0]
     assert world.git("rev-list", "--count", f"main..{pull.head}") == "2"
     assert world.diff(pull) == ["+ - name: MAX_TTL", '+ value: "3600"']
+
+
+@pytest.mark.parametrize("wanted", [[], [(CART, "replicas: 1", "replicas: 2")]])
+def test_the_agent_goes_on_after_an_error_in_rendering_only_if_nothing_of_the_commit_stays(world, model, wanted):
+    model.script = [calls(escalate("It was only a slip."))]
+    world.commit("Tidy the cart", (CART, '"900"', '"900'), *wanted)
+    world.show("healthy")
+    error = Condition(type="ComparisonError", message="Failed to unmarshal cart.yaml", since=world.cluster.now())
+    world.change_app(sync="Unknown", conditions=(error,))
+    world.reconcile()
+    world.wait(16)
+    world.reconcile()
+    assert ("The rest of that commit stays" in world.threads[0].body, len(model.briefs)) == (bool(wanted), not wanted)
 
 
 def test_the_undo_stands_if_the_change_cannot_be_kept(world, model):
