@@ -19,7 +19,7 @@ LISTED_FILES = 200
 MATCHES = 60
 FEW_MATCHES = 10
 CONTEXT_LINES = 3
-FILES_OF_A_COMMIT = 30
+FILES_OF_A_COMMIT, CHARACTERS_OF_A_DIFF = 30, 4000
 CODE_CHARACTERS = 2500
 
 
@@ -97,7 +97,8 @@ class FileTools(FileReader):
                 paths = repository.changed_files(parent, full)
                 shown = (p for p in paths[:FILES_OF_A_COMMIT] if not self._is_off_limits(checkout.prefix + p))
                 texts = texts_between(repository, parent, full, shown)
-                diffs = [self._case.file_diff(checkout.prefix + path, old, new) for path, old, new in texts]
+                whole = (self._case.file_diff(checkout.prefix + path, old, new) for path, old, new in texts)
+                diffs = [clip(diff, CHARACTERS_OF_A_DIFF) for diff in whole]  # Or one file would crowd out the rest.
                 return "\n".join([heading, *diffs, *(f"Also changed: {path}" for path in paths[FILES_OF_A_COMMIT:])])
         raise ToolError(f"There is no commit {sha}.")
 

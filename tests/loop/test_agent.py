@@ -67,6 +67,13 @@ def test_the_agent_goes_on_after_an_error_in_rendering_only_if_nothing_of_the_co
     assert ("The rest of that commit stays" in world.threads[0].body, len(model.briefs)) == (bool(wanted), not wanted)
 
 
+def test_one_huge_file_does_not_crowd_the_others_out_of_a_commit(world, model):
+    files = {"a.txt": "filler\n" * 50_000, "m.txt": "the clue\n", "z.txt": "filler\n" * 50_000}
+    sha = world.commit("Add data", files=files)
+    attempt(world, model, calls(("show_commit", {"sha": sha})), calls(escalate()))
+    assert "+the clue" in model.results[0]
+
+
 def test_the_undo_stands_if_the_change_cannot_be_kept(world, model):
     world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
     pull = attempt(world, model, calls(escalate("The limit is compiled in.")), log="FATAL 3600 is too long")
