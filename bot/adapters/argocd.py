@@ -97,6 +97,7 @@ def parse_application(item: Json, own_server: str = IN_CLUSTER) -> Application:
         },
         auto_sync=isinstance(automated, dict) and automated.get("enabled") is not False,
         self_heal=dig(automated, "selfHeal") is True,
+        prunes=dig(automated, "prune") is True,
         health=_get(str, status, "health", "status") or "Unknown",
         health_since=_time(status, "health", "lastTransitionTime"),
         sync=_get(str, status, "sync", "status") or "Unknown",

@@ -108,6 +108,7 @@ class Application(Value):
     cluster: str = Field("", description="Its destination's server or name; empty for the cluster of Argo CD itself.")
     auto_sync: bool = False
     self_heal: bool = False
+    prunes: bool = False
     health: str = "Unknown"
     health_since: datetime | None = None
     sync: str = "Unknown"

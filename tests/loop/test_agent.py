@@ -74,6 +74,15 @@ def test_one_huge_file_does_not_crowd_the_others_out_of_a_commit(world, model):
     assert "+the clue" in model.results[0]
 
 
+@pytest.mark.parametrize(("prunes", "words"), [(True, "is pruned"), (False, "until a person prunes it")])
+def test_both_agents_are_told_what_becomes_of_a_resource_that_is_removed(world, model, prunes, words):
+    model.script = [GOOD]
+    world.break_without_a_commit()
+    world.change_app(prunes=prunes)
+    world.reconcile()
+    assert all(words in brief for brief in (model.briefs[0], model.roles["judge"].briefs[0]))
+
+
 def test_the_undo_stands_if_the_change_cannot_be_kept(world, model):
     world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
     pull = attempt(world, model, calls(escalate("The limit is compiled in.")), log="FATAL 3600 is too long")
