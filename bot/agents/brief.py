@@ -19,11 +19,12 @@ from bot.domain.errors import RenderError, SdoError
 from bot.domain.findings import Location
 from bot.domain.forge import Comment
 from bot.domain.incidents import Incident
-from bot.domain.resources import Rendering, ResourceId
+from bot.domain.resources import FieldChange, Rendering, ResourceId
 from bot.domain.symptoms import Ailment
 from bot.domain.values import dig
 from bot.knowledge.advice import Adviser
 from bot.knowledge.shelf import Shelf
+from bot.manifests.diff import value_at
 from bot.manifests.schema import Schemas
 from bot.manifests.trace import Tracer
 from bot.manifests.workspace import FileError, Workspace
@@ -69,7 +70,7 @@ def brief(assignment: Assignment, rendering: Rendering, code: str) -> str:
     set_at: list[Location | None] = []
     tracer = Tracer(workspace)
     with suppress(RenderError):
-        set_at += [tracer.locate(change.resource, change.path) for change in case.evidence.changes[:TRACED]]
+        set_at += [_set_at(tracer, rendering, change) for change in case.evidence.changes[:TRACED]]
         set_at += [tracer.locate(finding.resource, finding.path) for finding in case.findings[:TRACED]]
     only_images = {change.path[-1:] for change in case.evidence.changes} == {("image",)}
     programs = dict.fromkeys([*_in_stack_traces(case, paths), *_reading_a_change(assignment, paths)])
@@ -101,6 +102,12 @@ def brief(assignment: Assignment, rendering: Rendering, code: str) -> str:
         architecture=assignment.architecture,
         code=code,
     )
+
+
+def _set_at(tracer: Tracer, rendering: Rendering, change: FieldChange) -> Location | None:
+    """An undo may have taken the field out of the working copy. Whatever sets its parent did not set it."""
+    is_undone = change.new is not None and value_at(rendering, change.resource, change.path) is None
+    return None if is_undone else tracer.locate(change.resource, change.path)
 
 
 def _likely_files(case: Case, workspace: Workspace, own: Sequence[str], traced: Sequence[str]) -> Iterator[str]:

@@ -83,6 +83,13 @@ def test_both_agents_are_told_what_becomes_of_a_resource_that_is_removed(world, 
     assert all(words in brief for brief in (model.briefs[0], model.roles["judge"].briefs[0]))
 
 
+def test_a_field_that_the_undo_took_out_is_not_said_to_be_set_somewhere(world, model):
+    world.commit("Pick a mode", (CART, "          env:\n", "          env:\n            - {name: MODE, value: turbo}\n"))
+    attempt(world, model, calls(escalate()), log="FATAL MODE turbo is unknown")
+    (line,) = (line for line in model.briefs[0].splitlines() if line.startswith("- Deployment/cart containers"))
+    assert ("turbo" in line, "set at" in line) == (True, False)
+
+
 def test_the_undo_stands_if_the_change_cannot_be_kept(world, model):
     world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
     pull = attempt(world, model, calls(escalate("The limit is compiled in.")), log="FATAL 3600 is too long")
