@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from posixpath import normpath
 
+from bot.agents.cluster_tools import places
 from bot.agents.coder import CodeAssignment
 from bot.agents.file_tools import code_changes
 from bot.agents.image_tools import ImageTools, images_in
@@ -86,6 +87,7 @@ def brief(assignment: Assignment, rendering: Rendering, code: str) -> str:
         resources=list(rendering),
         ready=sorted(workload.name for workload in ready - failing),
         constraints=constraints(case),
+        places=list(places(case)),
         images=ImageTools(case, assignment.registry).briefing(_doubtful_images(case)),
         shared=shared_changes(case),
         changed_files=case.changed_files(),

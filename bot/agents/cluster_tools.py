@@ -1,15 +1,24 @@
 """Tools that read the live cluster, within the application's namespaces."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
 from bot.agents.tools import ToolError
 from bot.diagnosis.case import Case
 from bot.diagnosis.logs import fold
 from bot.diagnosis.view import OWNERS, ClusterView, Pod
+from bot.domain.errors import SdoError
 from bot.domain.resources import ResourceId
+from bot.domain.symptoms import Ailment
 from bot.domain.values import Json, dig
 from bot.manifests import yaml
 
 LOG_LINES = 80
 EVENTS = 40
+SURVEYED = 6
+STORAGE_KINDS = ("StorageClass", "PersistentVolumeClaim", "PersistentVolume")
 CORE_KINDS = (
     *("Pod", "Service", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount"),
     *("ResourceQuota", "LimitRange", "Node", "PersistentVolume"),
@@ -86,6 +95,23 @@ class ClusterTools:
         raise ToolError(f"SDO does not read {spelled}. It reads: {', '.join(sorted(groups))}.")
 
 
+def places(case: Case) -> Iterator[str]:
+    """What the scheduler has to choose from, if it finds no place for a pod. Things that are alike share a line."""
+    complaints = " ".join(symptom.message for symptom in case.symptoms if symptom.ailment is Ailment.UNSCHEDULABLE)
+    if not (complaints and case.view.whole_cluster):
+        return
+    for kind in ("Node", *(STORAGE_KINDS if re.search("(?i)volume", complaints) else ())):
+        alike = defaultdict(list)
+        with suppress(SdoError):
+            for id_, item in case.view.objects(GROUPS[kind], kind).items():
+                if not _is_anothers(case.view, item):
+                    alike[_summary(item)].append(id_.name)
+        for summary, (name, *others) in list(alike.items())[:SURVEYED]:
+            yield case.redactor.text(f"{kind} {name}{f' and {len(others)} more' if others else ''}: {summary}")
+        if len(alike) > SURVEYED:
+            yield f"`get_live` lists the rest of the kind {kind}."
+
+
 def _is_anothers(view: ClusterView, item: Json) -> bool:
     """Volumes belong to no namespace, but one that is claimed concerns only its tenant."""
     return item["kind"] == "PersistentVolume" and dig(item, "spec", "claimRef", "namespace") not in (
@@ -112,7 +138,9 @@ def _summary(item: Json) -> str:
             return ", ".join(f"{port['port']}->{port.get('targetPort')}" for port in ports)
         case "PersistentVolume" | "PersistentVolumeClaim":
             size = dig(item, "spec", "capacity", "storage") or dig(item, "spec", "resources", "requests", "storage")
-            return f"{status.get('phase')}, {size}, class {dig(item, 'spec', 'storageClassName')}"
+            terms = dig(item, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
+            where = f", only on nodes with {terms}" if terms else ""
+            return f"{status.get('phase')}, {size}, class {dig(item, 'spec', 'storageClassName')}{where}"
         case "StorageClass":
             is_default = dig(item, "metadata", "annotations", "storageclass.kubernetes.io/is-default-class") == "true"
             return f"{item.get('provisioner')}, {item.get('volumeBindingMode')}{', the default' * is_default}"

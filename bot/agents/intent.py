@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from bot.agents.brief import constraints
-from bot.agents.cluster_tools import ClusterTools
+from bot.agents.cluster_tools import ClusterTools, places
 from bot.agents.field_tools import find_resource
 from bot.agents.file_tools import FileTools, code_changes
 from bot.agents.image_tools import ImageTools, images_in
@@ -69,6 +69,7 @@ def weigh(hearing: Hearing, model: Model, limits: Limits) -> tuple[CheckResult, 
         diff=hearing.diff,
         whole=_whole(hearing.changed, rendering),
         constraints=constraints(case),
+        places=list(places(case)),
         named=_named_by(hearing.diff, rendering),
         images=ImageTools(case, hearing.registry).briefing(images_in(rendering) - images_in(case.broken or rendering)),
         remarks=hearing.remarks,

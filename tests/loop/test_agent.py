@@ -84,7 +84,9 @@ def test_both_agents_are_told_what_becomes_of_a_resource_that_is_removed(world, 
 
 
 def test_a_field_that_the_undo_took_out_is_not_said_to_be_set_somewhere(world, model):
-    world.commit("Pick a mode", (CART, "          env:\n", "          env:\n            - {name: MODE, value: turbo}\n"))
+    world.commit(
+        "Pick a mode", (CART, "          env:\n", "          env:\n            - {name: MODE, value: turbo}\n")
+    )
     attempt(world, model, calls(escalate()), log="FATAL MODE turbo is unknown")
     (line,) = (line for line in model.briefs[0].splitlines() if line.startswith("- Deployment/cart containers"))
     assert ("turbo" in line, "set at" in line) == (True, False)
