@@ -72,6 +72,10 @@ class Courtesy:
         self._give_way()
         return self._services.pool.stage()
 
+    def stand_back(self) -> None:
+        """After giving way, for the repair to take the namespace."""
+        time.sleep(WAITING_SECONDS)
+
     def model(self, model: Model | None) -> Model:
         assert model is not None
         return _Courteous(model, self._give_way)

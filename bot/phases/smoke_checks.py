@@ -10,7 +10,7 @@ from bot.domain.applications import AppKey, Application, Revisions
 from bot.domain.errors import PermanentError, SdoError, TemporaryError
 from bot.domain.incidents import Healthy, Incident
 from bot.domain.symptoms import Symptom
-from bot.phases.harden_courtesy import Courtesy
+from bot.phases.harden_courtesy import Courtesy, GaveWayError
 from bot.phases.home import Home
 from bot.phases.monitor import RECENT_SYNC
 from bot.phases.services import Services
@@ -101,12 +101,16 @@ class SmokeChecks:
                 raise TemporaryError("an incident or another sync has come first")
             self._courtesy.clock.sleep(seconds)
 
+        clock = Clock(self._services.now, sleep)
         try:
             with self._turn:
-                if run.is_wanted:
-                    run.found = self._rehearse(
-                        self._services.view(app), home, baseline, Clock(self._services.now, sleep)
-                    )
+                while run.is_wanted and run.found is None:
+                    try:
+                        run.found = self._rehearse(self._services.view(app), home, baseline, clock)
+                    except GaveWayError:  # Or a sync that broke writing would be called healthy for good.
+                        if clock.now() - run.at >= RECENT_SYNC:
+                            raise
+                        self._courtesy.stand_back()
         except SdoError as error:
             log.info("%s: its checks on a copy say nothing: %s", app.key.name, error)
         finally:

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -80,6 +81,15 @@ def test_a_run_that_ends_in_the_middle_of_a_look_is_still_heard(world, pool, sit
     monkeypatch.setattr(Monitor, "examine", slowly)
     assert not world.reconcile(may_take=lambda _: False).wellbeing.settled
     assert world.reconcile(may_take=lambda _: False).wellbeing.confirmed
+
+
+@pytest.mark.parametrize(("seconds", "is_found"), [(60, True), (3600, False)])
+def test_a_run_that_gives_way_to_repairs_is_made_again_for_a_while(world, pool, monkeypatch, seconds, is_found):
+    until = world.cluster.now() + timedelta(seconds=60 + seconds)
+    monkeypatch.setattr(harden_courtesy.WatchedPool, "is_wanted", property(lambda _: world.cluster.now() < until))
+    world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
+    wellbeing = sync(world, pool).wellbeing
+    assert (bool(wellbeing.confirmed), bool(wellbeing.settled)) == (is_found, not is_found)
 
 
 def test_a_harmless_sync_costs_one_run_and_one_that_renders_the_same_none(world, pool, site):
