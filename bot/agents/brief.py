@@ -113,7 +113,9 @@ def _set_at(tracer: Tracer, rendering: Rendering, change: FieldChange) -> Locati
 
 
 def _likely_files(case: Case, workspace: Workspace, own: Sequence[str], traced: Sequence[str]) -> Iterator[str]:
-    """Those that define the failing resources, those that changed, the code in a stack trace, the settings."""
+    """Those that a renderer blames, that define what fails or that changed; the code in a trace; the settings."""
+    if isinstance(case.render_error, RenderError) and case.render_error.file:
+        yield case.render_error.file
     changed = [path for path in case.changed_files() if path.endswith((".yaml", ".yml", ".tpl"))]
     texts = {}
     for path in [*changed, *(path for path in own if path.endswith((".yaml", ".yml")))][:SEARCHED_FILES]:
