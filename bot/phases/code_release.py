@@ -3,13 +3,14 @@
 from bot.code.images import commit_of_image, running
 from bot.code.policy import code_policy
 from bot.diagnosis.case import Case
-from bot.diagnosis.model_free import set_fields
+from bot.diagnosis.model_free import listed, set_fields
 from bot.diagnosis.owners import tag_owner
+from bot.diagnosis.redaction import MARK
 from bot.domain.candidates import Attempt, Candidate
 from bot.domain.errors import PermanentError
-from bot.domain.incidents import RemedyOutcome
-from bot.domain.resources import FieldChange
-from bot.manifests.diff import value_at
+from bot.domain.incidents import Incident, RemedyOutcome
+from bot.domain.resources import FieldChange, Rendering
+from bot.manifests.diff import holds, value_at
 from bot.manifests.images import Image
 from bot.manifests.workspace import Workspace
 from bot.phases import publish, repair
@@ -60,13 +61,22 @@ def _candidate(turn: Turn, case: Case, workspace: Workspace) -> Candidate:
     if not workspace.patches():
         raise PermanentError("the manifests already name it, or no longer use that image")
     built = ", ".join(f"`{image}`" for image in images.values())
+    set_fields(case, workspace, wanted := _switched_off(turn.incident, now))
+    again = f" Put back {listed(wanted)}, which the stopgap took away." if wanted else ""
     return Candidate(
         title=f"Release “{fixed.title}”",
         cause=fixed.cause,
-        fix=f"Run {built}, which CI built with the fix.{_passengers(turn)}",
+        fix=f"Run {built}, which CI built with the fix.{again}{_passengers(turn)}",
         for_others_too=True,  # Those that share the tag have the same fault.
         patches=workspace.patches(),
     )
+
+
+def _switched_off(incident: Incident, now: Rendering) -> list[FieldChange]:
+    """Where a setting woke the fault in the code, the stopgap took that back. With the fix it can return."""
+    stopgaps = (each for each in map(incident.candidate_of, incident.proposals) if each.mitigation)
+    undone = (change for stopgap in stopgaps if not stopgap.rolls_an_image_back for change in stopgap.changes)
+    return [each.reversed for each in undone if each.path and holds(now, [each]) and MARK not in str(each.old)]
 
 
 def _passengers(turn: Turn) -> str:

@@ -3,7 +3,7 @@
 from bot.domain.errors import TemporaryError
 from tests.code.yard import A_FIX, CODE, IMAGE, PROPOSE, Yard, edit_code
 from tests.loop.hazards import Killed, assert_survives
-from tests.loop.world import PERSON
+from tests.loop.world import CART, PERSON
 from tests.scripted_model import calls, escalate
 
 ROLLBACK, FIX, RELEASE = "Restore", "shop: Give an empty", "Release “"
@@ -63,6 +63,19 @@ def test_a_rollback_that_is_still_open_becomes_the_release(yard, world):
     merged_and_built(yard)
     assert len(world.threads) == 2
     assert world.diff(yard.thread(RELEASE)) == [f"- image: {IMAGE}:1.1.0", f"+ image: {IMAGE}:1.2.0"]
+
+
+def test_the_release_puts_back_a_setting_that_woke_the_fault(yard, world):
+    yard.release()
+    yard.settle("1.1.0")
+    world.commit("Keep carts for an hour", (CART, '"900"', '"3600"'))
+    yard.show("broken", "1.1.0")
+    world.reconcile()
+    world.forge.merge(yard.thread(ROLLBACK).ref)
+    yard.settle("1.1.0")
+    merged_and_built(yard)
+    added = [line for line in world.diff(yard.thread(RELEASE)) if line.startswith("+")]
+    assert added == [f"+ image: {IMAGE}:1.2.0", '+ value: "3600"']
 
 
 def test_a_leak_gets_its_rollback_although_the_release_had_settled(yard, world):
