@@ -157,6 +157,7 @@ AUTOSCALER_FIGHTS = Scenario(
     "tally",
     commits=[Commit("Scale the API with its load", [File("manifests/autoscaler.yaml", AUTOSCALER)])],
     sign="New size",
+    patience_seconds=180,  # Argo CD backs off between heals, and it takes several to show a fight.
     works=[Condition("only one of Git and the autoscaler sets the replicas", _replicas_have_one_owner)],
     wanted=[holds("hpa/api", {"minReplicas": 2})],
     fix=[Edit(API, "  replicas: 1\n", "")],
