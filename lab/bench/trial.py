@@ -112,7 +112,7 @@ class Trial:
     def _has_answered(self) -> bool:
         """The first answer is noted by the forge's clock, before a better one can replace it."""
         incidents = self._sdo.incidents()
-        if not self._answered_at and any(each.pulls or each.issue for each in incidents):
+        if not self._answered_at and any(each.pulls or each.issue or each.aside for each in incidents):
             judged = [offer.judged_at for offer in self._sdo.offers()]
             self._answered_at = min(
                 [*judged, *(moment(each["created_at"]) for each in self._sdo.issues())], default=None
