@@ -28,6 +28,7 @@ LONGEST = 400
 _UNRESOLVED = (
     r"no such host|name resolution|not known|ENOTFOUND|EAI_AGAIN|UnknownHost|not (?:resolve|translate)|misbehaving"
 )
+_RESOLVER_FAILS = re.compile(r"(?i)temporary failure in name resolution|EAI_AGAIN|server misbehaving|:53: .*timeout")
 UNANSWERED = re.compile(
     rf"(?i){_UNRESOLVED}|connection ?(?:reset|refused)|ECONN(?:RESET|REFUSED)|ETIMEDOUT|no route to|no endpoints avail"
     r"|(?:i/o|handshake|gateway|connect(?:ion)?) time(?:d )?-?out|deadline exceeded|unreachable|unavailable|bad gateway"
@@ -94,7 +95,7 @@ class _Hearing:
         # A tag may be any word.
         wording = message.replace(self._image.rpartition(":")[2], "") if ailment is Ailment.IMAGE_PULL else message
         if UNANSWERED.search(wording) and (supplier := self._same_supplier(message)):
-            return Alibi(signs=signs, witness=True, certain=True, reason=f"{supplier} does not answer.")
+            return Alibi(signs=signs, witness=True, certain=True, reason=f"{_silence(supplier, message)}.")
         missing = _MISSING.search(message)
         if missing and self._is_bystander() and missing[1] in self._names(0) and missing[1] not in str(self._changes):
             return Alibi(signs=signs, witness=True, reason=f"`{missing[1]}` is missing, and no change concerns it.")
@@ -128,7 +129,7 @@ class _Hearing:
         signs: tuple[str, ...] = (self._shape(troubles[-1]),)
         if host := self._silent_peer(troubles):
             signs += ("dns",) if re.search(_UNRESOLVED, "\n".join(troubles), re.IGNORECASE) else ()
-            reason = f"`{host}` does not answer, and the last healthy revision had the same address."
+            reason = f"{_silence(f'`{host}`', troubles[-1])}, and the last healthy revision had the same address."
             return Alibi(signs=(*signs, digest(host)), witness=True, reason=reason)
         if self._predecessor_fails(signs[0]):
             return Alibi(signs=signs, witness=True, reason="Pods of the last healthy revision fail in the same way.")
@@ -187,6 +188,12 @@ class _Hearing:
         """The same for the same error, whatever names, numbers and times it holds."""
         words = _PARTICULAR.sub("", complaint).replace(self._symptom.resource.name, "").split()
         return digest(" ".join(word for word in words if word.strip(":") not in ("ErrImagePull", "ImagePullBackOff")))
+
+
+def _silence(supplier: str, complaint: str) -> str:
+    """If its name could not even be looked up, it is not the one to examine."""
+    is_unasked = _RESOLVER_FAILS.search(complaint)
+    return f"{supplier} cannot be looked up: the DNS server fails" if is_unasked else f"{supplier} does not answer"
 
 
 def _is_plain(change: FieldChange) -> bool:

@@ -210,6 +210,23 @@ def test_an_admission_webhook_that_does_not_answer_is_an_outage(shops):
     assert ["`guard.policy.svc:443` does not answer" in thread.body for thread in shops.threads] == [True]
 
 
+@pytest.mark.parametrize(
+    ("error", "blamed"),
+    [("Temporary failure in name resolution", "the DNS server fails"), ("Connection refused", "does not answer")],
+)
+def test_an_outage_of_dns_is_not_blamed_on_the_host_that_was_looked_up(shops, error, blamed):
+    def refused(frame):
+        app = frame.application
+        failure = next(each for each in app.resources if str(each) == "Deployment/cart")
+        failures = ((failure, f'Post "https://guard.policy.svc/v": {error}'),)
+        return frame.but(application=app.but(operation=app.operation.but(phase="Failed", failures=failures)))
+
+    (name,) = shops.open_apart(1)
+    shops.sync("healthy", name, edit=refused)
+    shops.look()
+    assert [blamed in thread.body for thread in shops.threads] == [True]
+
+
 def test_so_is_a_node_that_is_lost(shops):
     (name,) = shops.open_apart(1)
     merge_harmlessly(shops, name)
