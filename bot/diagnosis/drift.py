@@ -14,6 +14,7 @@ NEWS_FOR = timedelta(minutes=15)
 HEALS_IN_VAIN = 3
 HEAL_PATIENCE = timedelta(seconds=10)  # Argo CD heals at once, unless it is backing off.
 HEALED_FOR = timedelta(minutes=1)
+LONGEST_BACKOFF = timedelta(minutes=10)  # By default it is five. Later, something else keeps it out of sync.
 ADVICE = (
     "Argo CD does not see what Git never declared, so self-healing leaves it, and no pull request can remove it."
     " Take it out with `kubectl edit`. If it is meant to stay, put it into Git and close this issue."
@@ -26,7 +27,7 @@ def tugs_of_war(app: Application, now: datetime) -> Iterator[Symptom]:
     if not (operation and app.self_heal and operation.heals >= HEALS_IN_VAIN and operation.revisions == app.revisions):
         return
     has_drifted = app.sync == "OutOfSync" and operation.phase == "Succeeded"
-    if has_drifted or now - (operation.finished_at or now) < HEALED_FOR:
+    if now - (operation.finished_at or now) < (LONGEST_BACKOFF if has_drifted else HEALED_FOR):
         message = f"Argo CD has put it back as Git has it {operation.heals} times, and it does not stay so."
         for id_ in operation.only:
             symptom = Symptom(ailment=Ailment.TUG_OF_WAR, resource=id_, message=message, patience=HEAL_PATIENCE)

@@ -121,5 +121,11 @@ def test_drift_that_is_healed_for_good_is_no_incident(world):
     assert world.reconcile().wellbeing.settled
 
 
+def test_an_old_heal_is_not_blamed_for_what_is_out_of_sync_now(world):
+    heal(world, 3, sync="Synced", seconds=3600)
+    world.change_app(sync="OutOfSync")
+    assert not world.reconcile().wellbeing.seen
+
+
 def test_an_application_that_was_never_in_sync_is_left_alone(new_world):
     assert not heal(new_world, 9).incident
