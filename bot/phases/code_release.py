@@ -12,6 +12,7 @@ from bot.domain.incidents import Incident, RemedyOutcome
 from bot.domain.resources import FieldChange, Rendering
 from bot.manifests.diff import holds, value_at
 from bot.manifests.images import Image
+from bot.manifests.trace import NotEditableError
 from bot.manifests.workspace import Workspace
 from bot.phases import publish, repair
 from bot.phases.code_pulls import back_to_work
@@ -61,8 +62,7 @@ def _candidate(turn: Turn, case: Case, workspace: Workspace) -> Candidate:
     if not workspace.patches():
         raise PermanentError("the manifests already name it, or no longer use that image")
     built = ", ".join(f"`{image}`" for image in images.values())
-    set_fields(case, workspace, wanted := _switched_off(turn.incident, now))
-    again = f" Put back {listed(wanted)}, which the stopgap took away." if wanted else ""
+    again = _switch_on(case, workspace, _switched_off(turn.incident, now))
     return Candidate(
         title=f"Release “{fixed.title}”",
         cause=fixed.cause,
@@ -74,9 +74,18 @@ def _candidate(turn: Turn, case: Case, workspace: Workspace) -> Candidate:
 
 def _switched_off(incident: Incident, now: Rendering) -> list[FieldChange]:
     """Where a setting woke the fault in the code, the stopgap took that back. With the fix it can return."""
-    stopgaps = (each for each in map(incident.candidate_of, incident.proposals) if each.mitigation)
+    stopgaps = (each for each in map(incident.candidate_of, incident.proposals) if each.mitigation and each.signature)
     undone = (change for stopgap in stopgaps if not stopgap.rolls_an_image_back for change in stopgap.changes)
     return [each.reversed for each in undone if each.path and holds(now, [each]) and MARK not in str(each.old)]
+
+
+def _switch_on(case: Case, workspace: Workspace, wanted: list[FieldChange]) -> str:
+    """What to tell the reviewer. The fix is worth releasing in any case."""
+    try:
+        set_fields(case, workspace, wanted)
+    except NotEditableError:
+        return f" The stopgap took away {listed(wanted)}, and SDO cannot put all of that back."
+    return f" Put back {listed(wanted)}, which the stopgap took away." if wanted else ""
 
 
 def _passengers(turn: Turn) -> str:
