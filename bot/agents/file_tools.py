@@ -19,7 +19,8 @@ LISTED_FILES = 200
 MATCHES = 60
 FEW_MATCHES = 10
 CONTEXT_LINES = 3
-FILES_OF_A_COMMIT, CHARACTERS_OF_A_DIFF = 30, 4000
+FILES_OF_A_COMMIT = 30
+CHARACTERS_OF_A_COMMIT, LEAST_OF_A_DIFF = 12_000, 4000
 CODE_CHARACTERS = 2500
 
 
@@ -98,7 +99,8 @@ class FileTools(FileReader):
                 shown = (p for p in paths[:FILES_OF_A_COMMIT] if not self._is_off_limits(checkout.prefix + p))
                 texts = texts_between(repository, parent, full, shown)
                 whole = (self._case.file_diff(checkout.prefix + path, old, new) for path, old, new in texts)
-                diffs = [clip(diff, CHARACTERS_OF_A_DIFF) for diff in whole]  # Or one file would crowd out the rest.
+                share = max(CHARACTERS_OF_A_COMMIT // (len(paths) or 1), LEAST_OF_A_DIFF)
+                diffs = [clip(diff, share) for diff in whole]  # Or one file would crowd out the rest.
                 return "\n".join([heading, *diffs, *(f"Also changed: {path}" for path in paths[FILES_OF_A_COMMIT:])])
         raise ToolError(f"There is no commit {sha}.")
 

@@ -40,14 +40,12 @@ class Effect:
     def described(self, candidate: Candidate) -> Candidate:
         reference, shown = self._case.masked(self.reference), self._case.masked(self.after)
         changed, rendered = changes(reference, shown), self.before is not None
-        # A commit that does not render shows what it was for only in what an undo leaves of it.
-        kept = changed if candidate.mitigation and not rendered else self._kept(candidate, shown)
         described = candidate.but(
             changes=tuple(changed[:STORED_CHANGES]),
             # Where nothing rendered before, the edit itself is what a reviewer needs to see.
             rendered_diff=clip(unified(reference, shown) if rendered else self._source_diff(), STORED_DIFF),
             signature=_signature(changed) if rendered else "",
-            kept=tuple(kept[:STORED_CHANGES]),
+            kept=tuple(self._kept(candidate, shown)[:STORED_CHANGES]),
         )
         advice = (*keep_it_out(self._case, described), *follow_ups(self._case, described, self.after))
         return described.but(advice=advice)
@@ -61,6 +59,8 @@ class Effect:
         case, culprit = self._case, candidate.culprit
         if culprit and (parent := self.checkout.repository.resolve(f"{culprit.sha}^")):
             with suppress(RenderError):
+                if candidate.mitigation and self.before is None:  # What it was for shows only in what is left of it.
+                    return changes(case.masked(render_at(case, self.checkout, parent)), after)
                 ends = (case.masked(render_at(case, self.checkout, sha)) for sha in (parent, culprit.sha))
                 made = [_left_of(change, after) if candidate.narrowed else change for change in changes(*ends)]
                 return [change for change in made if holds(after, [change])]

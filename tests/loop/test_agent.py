@@ -57,6 +57,7 @@ def test_after_undoing_a_whole_commit_the_agent_goes_on_to_keep_it(world, model)
 @pytest.mark.parametrize("wanted", [[], [(CART, "replicas: 1", "replicas: 2")]])
 def test_the_agent_goes_on_after_an_error_in_rendering_only_if_nothing_of_the_commit_stays(world, model, wanted):
     model.script = [calls(escalate("It was only a slip."))]
+    world.commit("Add a frontend", ("manifests/frontend.yaml", "replicas: 1", "replicas: 2"))
     world.commit("Tidy the cart", (CART, '"900"', '"900'), *wanted)
     world.show("healthy")
     error = Condition(type="ComparisonError", message="Failed to unmarshal cart.yaml", since=world.cluster.now())
