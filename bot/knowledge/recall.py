@@ -147,7 +147,9 @@ class Recall:
         explained = triggers | {(str(change.resource), change.path) for change in changes}
         suspects = self._case.comparison.implicated if self._case.comparison else []
         rivals = (s.change for s in suspects if s.symptom == symptom and s.weight > POSSIBLE)
-        return all((str(change.resource), change.path) in explained for change in rivals)
+        # The fault may have come in with a whole block, of which the remedy alters only a part.
+        within = {(resource, path[:end]) for resource, path in explained for end in range(len(path) + 1)}
+        return all((str(change.resource), change.path) in within for change in rivals)
 
     def _connected(self, start: ResourceId) -> set[ResourceId]:
         """What it depends on, however indirectly, and what refers to it."""

@@ -13,7 +13,11 @@ LONGEST = 300
 
 _COUNT = re.compile(r"  \[x\d+]$")
 _PULL_AGAIN = re.compile(r'ImagePullBackOff: Back-off pulling image "[^"]*": ')
-_POD_SUFFIX = re.compile(r"-(?:[bcdfghj-np-tv-z2-9]{6,10}|\d{8})-[bcdfghj-np-tv-z2-9]{5}\b")
+# The end of a pod's name, which is shorter for a DaemonSet or a Job; and what the API server says of repeated events.
+_INCIDENTAL = re.compile(
+    r"""-(?:[bcdfghj-np-tv-z2-9]{6,10}|\d{8})-[bcdfghj-np-tv-z2-9]{5}\b|-[bcdfghj-np-tv-z2-9]{5}(?=" is forbidden)"""
+    r"|\(combined from similar events\): "
+)
 _VARYING = re.compile(
     r"""(?P<code> (?i: code | status | errno ) \W{1,3} -?\d{1,3} \b )
       | \[REDACTED-\w{4}]
@@ -84,7 +88,7 @@ def sign_of(symptom: Symptom, evidence: Evidence | None) -> Sign:
 
 def steady(text: str) -> str:
     """With `#` for times, counts, addresses, ids and secrets."""
-    marked = _VARYING.sub(lambda match: match["code"] or "#", _POD_SUFFIX.sub("", text))
+    marked = _VARYING.sub(lambda match: match["code"] or "#", _INCIDENTAL.sub("", text))
     return " ".join(_RUN.sub("#", marked).split())
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.domain.resources import ResourceId
 from bot.domain.symptoms import Ailment, Evidence, LogExcerpt, Symptom
-from bot.knowledge.signs import sign_of
+from bot.knowledge.signs import sign_of, steady
 
 
 def prints(log, name="cart", namespace="shop", ailment=Ailment.CRASH_LOOP, message="Error, exit code 1, 2 times."):
@@ -57,3 +57,8 @@ def test_a_sibling_in_another_namespace_fails_in_the_same_way():
 
 def test_what_a_container_was_doing_when_it_ran_out_of_memory_says_nothing():
     assert prints("error: no product", ailment=Ailment.OUT_OF_MEMORY) == prints("ok", ailment=Ailment.OUT_OF_MEMORY)
+
+
+def test_a_refusal_is_the_same_for_each_pod_and_when_events_are_combined():
+    refusal = 'Error creating: pods "prober-{}" is forbidden: host namespaces'
+    assert steady(refusal.format("pdwz8")) == steady("(combined from similar events): " + refusal.format("56rdj"))

@@ -6,7 +6,7 @@ from bot.adapters.claude import Claude
 from bot.cli.demo import Replay
 from bot.knowledge.postmortems import Postmortem
 from tests.loop.world import CART, World
-from tests.scripted_model import ScriptedModel, calls, escalate, propose
+from tests.scripted_model import ScriptedModel, calls, edit, escalate, propose
 
 CODE = "src/shop/cart.py"
 NEEDS_CURRENCY = "Traceback (most recent call last):\n  File \"/app/shop/cart.py\", line 9\nKeyError: 'CURRENCY'"
@@ -140,6 +140,25 @@ def test_an_error_that_names_nothing_is_known_only_by_what_brought_it_on(world, 
     when = f"when: [{trigger.replace('IMAGE', f'localhost:5000/shop:{version}')}]\nrests_on:"
     vague = edited(kb, ("KeyError: ''CURRENCY''", "FATAL bad settings"), ("rests_on:", when))
     assert ("recall" in origins(upgrade(world, kb=vague, log="FATAL bad settings"))) is recalled
+
+
+def test_a_remedy_for_part_of_a_block_is_recalled_when_the_whole_block_comes_again(world, model):
+    def add_the_block():
+        world.commit("Search the company's names", (CART, "      containers:", block("corp.example")))
+        world.show("broken", log="FATAL dnsConfig is unusable")
+        world.reconcile()
+
+    def block(domain):
+        return f"      dnsConfig: {{searches: [{domain}]}}\n      containers:"
+
+    model.script = [calls(edit(CART, "      containers:", block("shop.example")), propose())]
+    model.roles["historian"].script = [RECORD]
+    add_the_block()
+    merge(world)
+    world.commit("Search no names", (CART, block("shop.example"), "      containers:"), files=proposed(world))
+    world.settle()
+    add_the_block()
+    assert origins(world.incident) == ["recall"]
 
 
 def test_a_variable_that_the_code_no_longer_reads_is_neither_chased_nor_put_back(world, model, kb):
