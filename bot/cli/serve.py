@@ -8,9 +8,10 @@ import platform
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from dataclasses import replace
-from threading import Event
+from threading import Event, Timer
 
 from bot.adapters.git_exports import spares
 from bot.cli.settings import Settings, revealed
@@ -29,10 +30,11 @@ log = logging.getLogger(__name__)
 # A look gives up Python's lock at each system call, and by default waits 5 ms for each busy worker to return it.
 SWITCH_SECONDS = 0.001
 M_ARENA_MAX = -8
+LAST_WORK_SECONDS = 10
 
 
 def run(host: str, port: int, status_port: int, log_format: LogFormat) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, _stop)
     _tune_for_threads()
     settings = Settings.load()
     services, fleet, metrics, listed = connect(settings), connect_fleet(settings), Metrics(), Event()
@@ -54,9 +56,18 @@ def run(host: str, port: int, status_port: int, log_format: LogFormat) -> None:
         log.info("SDO_WEBHOOK_SECRET is not set, so SDO refuses webhooks and polls")
     with suppress(SystemExit), leading(settings), dispatcher.running():
         connect_pool(settings).keep_tended()
-        Event().wait()
+        while True:  # A signal that another thread takes would not end one long wait.
+            time.sleep(1)
     spares.discard()
     os._exit(0)  # Python's own shutdown would wait for workers, or for a lock that one of them holds.
+
+
+def _stop(*_: object) -> None:
+    """The last writes may wait for a forge that is down. Nothing in them is needed to resume."""
+    deadline = Timer(LAST_WORK_SECONDS, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+    sys.exit(0)
 
 
 def _tune_for_threads() -> None:
