@@ -134,6 +134,8 @@ def _sources(spec: object, status: object) -> tuple[Source, ...]:
 
 def _operation(state: Json, synced: list[Json]) -> Operation:
     request = dig(state, "operation", "sync")
+    # Argo CD's own requests leave the namespace out.
+    requested = [(each.get("kind"), each.get("name")) for each in entries(request, "resources")]
     return Operation(
         phase=_get(str, state, "phase"),
         message=_get(str, state, "message"),
@@ -147,13 +149,8 @@ def _operation(state: Json, synced: list[Json]) -> Operation:
             if result.get("status") == "SyncFailed" or result.get("hookPhase") in ("Failed", "Error")
         ),
         heals=_get(int, request, "autoHealAttemptsCount"),
-        only=tuple(_resource(result) for result in synced if _is_among(result, entries(request, "resources"))),
+        only=tuple(_resource(result) for result in synced if (result.get("kind"), result.get("name")) in requested),
     )
-
-
-def _is_among(result: Json, requested: list[Json]) -> bool:
-    """Argo CD's own requests leave the namespace out."""
-    return any((each.get("kind"), each.get("name")) == (result.get("kind"), result.get("name")) for each in requested)
 
 
 def _resource(entry: Json) -> ResourceId:
